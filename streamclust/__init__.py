@@ -1,0 +1,1 @@
+"""Streaming speaker diarization for push-to-talk audio."""

@@ -1,0 +1,1 @@
+"""The asyncio daemon around the engine."""

@@ -1,0 +1,43 @@
+"""The bytes of any audio file to mono samples at the working rate."""
+
+import io
+
+import av
+import numpy as np
+
+from streamclust.arrays import Samples
+from streamclust.audio.limits import MAX_SECONDS, SAMPLE_RATE
+from streamclust.errors import AudioError
+
+# Only containers that hold their own audio, and no protocol: a playlist in a payload opens nothing.
+_OPEN_OPTIONS = {
+    "format_whitelist": "wav,w64,aiff,au,caf,flac,mp3,aac,ogg,mov,matroska,amr,asf,wv",
+    "protocol_whitelist": "none",
+    "probesize": "4096",
+}
+
+
+def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
+    """Raise AudioError as soon as the audio proves undecodable or longer than `max_seconds`."""
+    if not data:
+        raise AudioError("the audio is empty (0 bytes)")
+    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+    pieces, count = [np.zeros(0, np.float32)], 0
+    try:
+        with av.open(io.BytesIO(data), "r", options=_OPEN_OPTIONS, metadata_errors="replace") as container:
+            if not container.streams.audio:
+                raise AudioError("the file has no audio track")
+            for frame in container.decode(audio=0):
+                for resampled in resampler.resample(frame):
+                    pieces.append(resampled.to_ndarray()[0])
+                    count += resampled.samples
+                if count > max_seconds * SAMPLE_RATE:
+                    raise AudioError(f"the audio is longer than the limit of {max_seconds:g} s")
+            pieces += [resampled.to_ndarray()[0] for resampled in resampler.resample(None)]
+    except (av.FFmpegError, ValueError, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise AudioError(f"not audio that can be decoded ({cause})") from error
+    samples: Samples = np.concatenate(pieces)
+    if not np.isfinite(samples).all():
+        raise AudioError("the audio holds samples that are not finite numbers")
+    return samples

@@ -1,0 +1,1 @@
+"""Ways to group a window of voiceprints by speaker."""

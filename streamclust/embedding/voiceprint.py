@@ -1,0 +1,32 @@
+"""What is kept of a segment's audio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamclust.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Voiceprint:
+    """One segment's voice, or the average of several segments of one voice.
+
+    It means the same to every model that shares the extractor which made it.
+    """
+
+    vector: Floats  # float16, so that what is stored is exactly what was used
+    speech_seconds: float
+    segments: int = 1
+
+    @classmethod
+    def pool(cls, voiceprints: Sequence["Voiceprint"]) -> Self:
+        """Average voiceprints of one voice. Longer segments count for more, though not in proportion."""
+        weights = [np.sqrt(each.speech_seconds * each.segments) for each in voiceprints]
+        vectors = np.array([each.vector for each in voiceprints], np.float32)
+        return cls(
+            np.average(vectors, axis=0, weights=weights).astype(np.float16),
+            sum(each.speech_seconds for each in voiceprints),
+            sum(each.segments for each in voiceprints),
+        )

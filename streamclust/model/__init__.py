@@ -1,0 +1,1 @@
+"""A trained model: its parts, its folder on disk, and the one that ships."""

@@ -1,0 +1,1 @@
+"""How good a clustering is: measured against the truth, or estimated without it."""

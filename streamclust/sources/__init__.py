@@ -1,0 +1,1 @@
+"""Where segments come from: sessions, radio recorders and their messages."""
