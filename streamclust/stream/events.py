@@ -1,0 +1,120 @@
+"""What a stream tells the world."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, printable
+
+Status: TypeAlias = Literal["labelled", "no_speech", "duplicate", "rejected"]
+Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
+# A file name need not be valid Unicode, but JSON must be.
+Text: TypeAlias = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, serialize_by_alias=True)
+
+    def to_json(self) -> str:
+        """One line of strict JSON."""
+        return self.model_dump_json(by_alias=True)
+
+
+def _absent(value: object) -> bool:
+    return value is None
+
+
+class Source(Message):
+    """Where the sound can be found again: a topic or a path, and seconds within that audio."""
+
+    topic: Text | None = Field(default=None, exclude_if=_absent)
+    path: Text | None = Field(default=None, exclude_if=_absent)
+    start: float = 0.0
+    end: float | None = Field(default=None, description="Null only if the audio could not be decoded.")
+
+
+class LabelEvent(Message):
+    """What became of one segment."""
+
+    type: Literal["label"] = "label"
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    stream: str
+    id: str
+    sent_id: str | None = Field(default=None, description="The id as sent, if other audio had it already.")
+    time: float | None = Field(default=None, description="Epoch seconds.")
+    duration: float | None = Field(default=None, description="Decoded length in seconds.")
+    speech_seconds: float | None = None
+    source: Source = Source()
+    status: Status
+    speaker: str | None = None
+    name: str | None = None
+    confidence: Share | None = Field(default=None, description="The probability that the label is right.")
+    revision: int = Field(default=0, description="The clustering that stood when the label was given.")
+    reason: Text | None = Field(default=None, description="Why the segment was not labelled.")
+    duplicate_of: str | None = Field(default=None, description="The segment of which this is a copy.")
+    radio_id: str | None = None
+    meta: JsonValue = Field(default=None, description="Echoed from the segment.")
+
+
+class Quality(Message):
+    """Estimates made without the truth."""
+
+    k: Share = Field(description="sqrt(ACP * ASP), with purities weighted by size.")
+    acp: Share = Field(description="Average cluster purity.")
+    asp: Share = Field(description="Average speaker purity.")
+    k_low: Share = Field(description="True K is at least this nine times in ten.")
+    usable: bool
+    reason: str | None = Field(description="Why the window is not usable.")
+
+
+class Speaker(Message):
+    """One cluster of the window."""
+
+    speaker: str
+    name: str | None
+    segments: int
+    seconds: float
+    purity: Share
+    usable: bool = Field(description="The cluster is very likely one voice.")
+    radios: list[str] = Field(default=[], description="Radios that it was heard on, most often first.")
+
+
+class Candidate(Message):
+    """A clustering that was weighed, with its estimated K."""
+
+    method: str
+    clusters: int
+    k: Share
+
+
+class ClusteringEvent(Message):
+    """The speakers of the whole window, and how far to trust them."""
+
+    type: Literal["clustering"] = "clustering"
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    stream: str
+    revision: int
+    method: str
+    quality: Quality
+    speakers: list[Speaker]
+    labels: dict[str, str] = Field(description="The speaker of each labelled segment of the window.")
+    changed: dict[str, str] = Field(description="Labels unlike the revision before, or their first label.")
+    retired: dict[str, str | None] = Field(description="Recently ended ids, and what each was merged into.")
+    candidates: list[Candidate] = []
+
+
+Event: TypeAlias = LabelEvent | ClusteringEvent
+
+
+def rejected(
+    stream: str, id: str, reason: str, source: Source | None = None, time: float | None = None
+) -> LabelEvent:
+    """The label of input that never became a segment. Its stream or id may be the very fault."""
+    return LabelEvent(
+        stream=printable(stream, MAX_NAME_LENGTH),
+        id=printable(id, MAX_ID_LENGTH),
+        time=time,
+        source=source or Source(),
+        status="rejected",
+        reason=reason,
+    )

@@ -1,0 +1,34 @@
+"""The rules for what users call their streams, segments and speakers."""
+
+import re
+
+from streamclust.errors import InputError
+
+MAX_ID_LENGTH = 64  # characters, for segment ids and radio ids
+MAX_NAME_LENGTH = 128  # characters, for streams and speakers
+
+# Control characters, and the code points that UTF-8 or MQTT cannot carry.
+_NONCHARACTERS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
+_UNPRINTABLE = re.compile(f"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef{_NONCHARACTERS}]")
+
+
+def check_text(what: str, text: str, max_length: int) -> None:
+    if not 1 <= len(text) <= max_length:
+        raise InputError(f"{what} must have 1 to {max_length} characters, not {len(text)}")
+    if found := _UNPRINTABLE.search(text):
+        raise InputError(f"{what} must hold no control character, but has U+{ord(found[0]):04X}")
+
+
+def check_stream_name(name: str) -> None:
+    check_text("a stream name", name, MAX_NAME_LENGTH)
+    if name.startswith("_") or set(name) & set("/+#"):
+        raise InputError(f"a stream name must hold no '/', '+' or '#' and not begin with '_': {name!r}")
+
+
+def check_segment_id(id: str) -> None:
+    check_text("a segment id", id, MAX_ID_LENGTH)
+
+
+def printable(text: str, max_length: int) -> str:
+    """What can be shown of a text that broke the rules."""
+    return _UNPRINTABLE.sub("\ufffd", text[:max_length])

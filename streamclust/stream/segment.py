@@ -1,0 +1,71 @@
+"""One push-to-talk transmission, as it is handed to a stream."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from pydantic import JsonValue
+
+from streamclust.arrays import Samples
+from streamclust.audio.decode import decode
+from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
+from streamclust.errors import AudioError, InputError
+from streamclust.stream.events import Source
+from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
+
+__all__ = ["Segment", "Source", "check_segment_id", "check_stream_name"]
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    audio: bytes | Samples = field(repr=False)  # any audio file, or mono samples at SAMPLE_RATE
+    id: str | None = None
+    time: float | None = None  # epoch seconds, by the sender's clock
+    radio_id: str | None = None
+    meta: JsonValue = None  # echoed in the label
+    source: Source = field(default_factory=Source)  # without an end, the label fills it in
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the bytes, or of the samples as little-endian float32, whatever their layout."""
+        audio = self.audio
+        return hashlib.sha256(
+            audio.astype("<f4").tobytes() if isinstance(audio, np.ndarray) else audio
+        ).hexdigest()
+
+    @property
+    def sent_id(self) -> str:
+        """The id that it came with or, without one, the start of its digest."""
+        return self.digest[:16] if self.id is None else self.id
+
+    def check(self) -> None:
+        """Raise InputError if what came with the audio cannot be put in a label."""
+        check_segment_id(self.sent_id)
+        if self.radio_id is not None:
+            check_text("a radio id", self.radio_id, MAX_ID_LENGTH)
+        if self.time is not None and not math.isfinite(self.time):
+            raise InputError(f"time must be a finite number, not {self.time}")
+        try:
+            json.dumps(self.meta, allow_nan=False, ensure_ascii=False).encode()
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"meta is not strict JSON ({error})") from error
+
+    def samples(self) -> Samples:
+        """Raise AudioError if the audio cannot be decoded or is past a limit."""
+        audio = self.audio
+        if not isinstance(audio, np.ndarray):
+            if len(audio) > MAX_BYTES:
+                raise AudioError(f"the audio is larger than the limit of {MAX_BYTES // 2**20} MB")
+            return decode(audio)
+        if audio.ndim != 1 or audio.dtype.kind != "f":
+            raise AudioError(
+                f"samples must be one channel of floats, not {audio.dtype} of shape {audio.shape}"
+            )
+        if len(audio) > MAX_SECONDS * SAMPLE_RATE:
+            raise AudioError(f"the audio is longer than the limit of {MAX_SECONDS:g} s")
+        if not np.isfinite(audio).all():
+            raise AudioError("the audio holds samples that are not finite numbers")
+        return audio.astype(np.float32, copy=False)
