@@ -1,0 +1,39 @@
+"""Options that several commands share. Their defaults live with the settings that they fill."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamclust.clustering.method import Method
+
+MethodOption = Annotated[Method, typer.Option("--method", help="How the window is clustered.")]
+ModelOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--model", metavar="MODEL_DIR", help="A folder that train wrote, in place of the shipped model."
+    ),
+]
+WindowOption = Annotated[
+    int, typer.Option("--window", metavar="SEGMENTS", help="How many recent segments are re-clustered.")
+]
+MinKOption = Annotated[
+    float, typer.Option("--min-k", metavar="K", help="The K that a usable clustering very likely reaches.")
+]
+StreamOption = Annotated[
+    str, typer.Option("--stream", metavar="NAME", help="The stream of audio that does not name its own.")
+]
+GroupOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--group",
+        metavar="STREAM=TALKGROUP,...",
+        help="Put talkgroups into one stream, as in fire=101,county:102. Repeatable.",
+    ),
+]
+IgnoreOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--ignore", metavar="TALKGROUP,...", help="Skip talkgroups, as in 900,county:901. Repeatable."
+    ),
+]
