@@ -1,0 +1,105 @@
+"""Samples to frames: mel cepstra as python_speech_features defines them, and pitch."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import python_speech_features
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage
+
+from streamclust.arrays import Floats, Samples
+from streamclust.audio.limits import SAMPLE_RATE
+
+HOP = 80  # samples: 10 ms
+FRAMES_PER_SECOND = SAMPLE_RATE // HOP
+_SILENCE = 1e-12  # power of about a tenth of a 16-bit step; it keeps the logarithm of zeros finite
+_PITCH_WINDOW = 400  # samples: three periods of a low voice
+_PITCH_FFT = 512
+_PITCH_BINS = slice(4, 116)  # 60 to 1,800 Hz, where harmonics stand clear of noise
+_PITCHES = np.geomspace(60, 420, 96)  # Hz
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """Stored with a model, whose other parts mean nothing under other settings."""
+
+    window_samples: int = 200  # 25 ms, Hamming
+    fft_size: int = 256
+    filters: int = 32
+    low_hz: float = 100.0
+    high_hz: float = 3800.0
+    cepstra: int = 20  # log energy in place of c0, then 19 MFCC
+    preemphasis: float = 0.97
+    delta_frames: int = 2
+
+
+@dataclass(frozen=True)
+class Frames:
+    """One row for each 10 ms."""
+
+    cepstra: Floats
+    log_mel: Floats
+    tonality: Floats  # log share of the power that lies in the strongest bin
+    log_pitch: Floats  # natural logarithm of Hz; arbitrary where there is no periodicity
+    periodicity: Floats
+
+
+def analyse(samples: Samples, front_end: FrontEnd) -> Frames:
+    """Frame i starts at sample i * HOP; there is one for each whole HOP, and there must be one."""
+    samples = samples.astype(np.float32, copy=False)
+    window, filter_bank, cosines = _mel_transform(front_end)
+    emphasised = np.append(samples[0], samples[1:] - np.float32(front_end.preemphasis) * samples[:-1])
+    power = np.abs(fft.rfft(_framed(emphasised, len(window), 0) * window, front_end.fft_size)) ** 2
+    power /= front_end.fft_size
+    log_mel = np.log(power @ filter_bank + _SILENCE)
+    cepstra = log_mel @ cosines
+    cepstra[:, 0] = np.log(power.sum(axis=1) + _SILENCE)
+    tonality = np.log(power.max(axis=1) + _SILENCE) - cepstra[:, 0]
+    return Frames(cepstra, log_mel, tonality, *_pitch(samples, len(window)))
+
+
+def without_offset(samples: Samples) -> Samples:
+    """Remove DC and rumble by a moving average, which needs no more than 50 ms of context."""
+    return samples - ndimage.uniform_filter1d(samples, 801)
+
+
+def deltas(rows: Floats, reach: int) -> Floats:
+    """The slope of each column over `reach` frames either side."""
+    slope = np.arange(-reach, reach + 1.0)
+    return ndimage.correlate1d(rows, slope / (slope @ slope), axis=0, mode="nearest")
+
+
+def _framed(samples: Samples, length: int, early: int) -> Floats:
+    return sliding_window_view(np.pad(samples, (early, length)), length)[::HOP][: len(samples) // HOP]
+
+
+def _pitch(samples: Samples, mel_window: int) -> tuple[Floats, Floats]:
+    """Match the spectrum's ripple to harmonic combs, which works when a radio has cut the fundamental."""
+    window, ripple, combs = _pitch_transform()
+    frames = _framed(samples, _PITCH_WINDOW, (_PITCH_WINDOW - mel_window) // 2)
+    loudness = np.sqrt(np.abs(fft.rfft(frames * window, _PITCH_FFT)[:, _PITCH_BINS]))
+    match = (loudness @ ripple) @ combs / (loudness.sum(axis=1, keepdims=True) + 1e-6)
+    match = ndimage.uniform_filter1d(match, 3, axis=0)
+    return np.log(_PITCHES).astype(np.float32)[match.argmax(axis=1)], match.max(axis=1)
+
+
+@cache
+def _mel_transform(front_end: FrontEnd) -> tuple[Floats, Floats, Floats]:
+    filter_bank = python_speech_features.get_filterbanks(
+        front_end.filters, front_end.fft_size, SAMPLE_RATE, front_end.low_hz, front_end.high_hz
+    )
+    cosines = fft.dct(np.eye(front_end.filters), norm="ortho")[:, : front_end.cepstra]
+    window = np.hamming(front_end.window_samples)
+    return window.astype(np.float32), filter_bank.T.astype(np.float32), cosines.astype(np.float32)
+
+
+@cache
+def _pitch_transform() -> tuple[Floats, Floats, Floats]:
+    hertz = fft.rfftfreq(_PITCH_FFT, 1 / SAMPLE_RATE)[_PITCH_BINS]
+    identity = np.eye(len(hertz))
+    ripple = identity - ndimage.gaussian_filter1d(identity, 9, axis=0).T
+    # Twice the period fits the harmonics as well as the period does, so the comb leans to higher pitches.
+    combs = np.cos(2 * np.pi * hertz[:, None] / _PITCHES) * (_PITCHES / 150) ** 0.15
+    combs *= np.minimum(1, np.sqrt(700 / hertz))[:, None]
+    return np.hanning(_PITCH_WINDOW).astype(np.float32), ripple.astype(np.float32), combs.astype(np.float32)

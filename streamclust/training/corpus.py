@@ -1,0 +1,55 @@
+"""Folders of speakers, read into memory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from streamclust.arrays import Samples
+from streamclust.audio.decode import decode
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.errors import AudioError, TrainingError
+from streamclust.training.workers import Workers
+
+Corpus: TypeAlias = dict[str, list[Samples]]  # each speaker's recordings, as float16
+
+_AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".amr", ".aiff", ".aif", ".webm"}
+_SECONDS_PER_SPEAKER = 300  # more adds memory and little else
+_LONGEST_FILE_SECONDS = 4 * 3600
+
+
+def read_corpus(folders: Sequence[Path], workers: Workers) -> Corpus:
+    """Read `<folder>/<speaker>/**/<audio files>`. One name in two folders is one person."""
+    files: dict[str, list[Path]] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise TrainingError(f"{folder}: no such folder")
+        found = [path for path in sorted(folder.glob("*/**/*")) if _is_audio(path.relative_to(folder))]
+        if not found:
+            raise TrainingError(f"{folder}: no audio files in the layout <speaker>/<audio files>")
+        for path in found:
+            files.setdefault(path.relative_to(folder).parts[0], []).append(path)
+    recordings = workers.map("Reading speech", _read_speaker, files.values(), len(files))
+    return {name: heard for name, heard in zip(files, recordings, strict=True) if heard}
+
+
+def _is_audio(path: Path) -> bool:
+    return path.suffix.lower() in _AUDIO_SUFFIXES and not any(part.startswith(".") for part in path.parts)
+
+
+def _read_speaker(paths: list[Path]) -> list[Samples]:
+    recordings: list[Samples] = []
+    room = _SECONDS_PER_SPEAKER * SAMPLE_RATE
+    # A fixed shuffle, so that the cap leaves a sample of all the speaker's sessions and not just the first.
+    for index in np.random.default_rng(0).permutation(len(paths)):
+        try:
+            samples = decode(paths[index].read_bytes(), _LONGEST_FILE_SECONDS)[:room]
+        except (AudioError, OSError) as error:
+            raise TrainingError(f"{paths[index]}: {error}") from error
+        if len(samples) >= SAMPLE_RATE // 2 and samples.any():
+            recordings.append((samples / np.abs(samples).max()).astype(np.float16))
+            room -= len(samples)
+        if room < SAMPLE_RATE:
+            break
+    return recordings

@@ -1,0 +1,115 @@
+"""Simulated radio systems, each carrying short transmissions of many voices."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy import signal
+
+from streamclust.arrays import Samples
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.training.channel import Radio, Transmission, untouched
+from streamclust.training.codecs import Codec, available_codecs
+from streamclust.training.corpus import Corpus
+
+# Played faster or slower, a person has another pitch and vocal tract, and counts as another voice.
+SPEED_PERCENTS = (100, 90, 110)
+_CLEAN_SHARE = 0.14
+_CODED_SHARE = 0.6
+
+
+class Voice(NamedTuple):
+    speaker: str
+    speed_percent: int = 100
+
+
+class Take(NamedTuple):
+    """What one voice says on one radio."""
+
+    voice: Voice
+    pieces: list[Samples]
+
+
+@dataclass(frozen=True)
+class System:
+    """What all the radios of a talkgroup share. With no band, speech passes untouched."""
+
+    band_hz: tuple[float, float] | None = None
+    harshness: float = 0.0
+    codec: Codec | None = None
+    noise: str | None = None  # when everyone stands in the same noise
+
+    @classmethod
+    def draw(cls, rng: Generator) -> "System":
+        if rng.random() < _CLEAN_SHARE:
+            return cls()
+        wide = rng.random() < 0.15
+        band = (rng.uniform(50, 150), 3900.0) if wide else (rng.uniform(180, 420), rng.uniform(2900, 3750))
+        codecs = available_codecs()
+        shares = np.array(list(codecs.values()))
+        codec = list(codecs)[rng.choice(len(codecs), p=shares / shares.sum())]
+        noise = Radio.draw(rng).noise if rng.random() < 0.5 else None
+        return cls(band, rng.beta(2, 2), codec if rng.random() < _CODED_SHARE else None, noise)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    system: System
+    takes: list[Take]
+    seed: int
+
+    def transmit(self) -> list[list[Transmission]]:
+        """What is heard of each piece of each take."""
+        rng = np.random.default_rng(self.seed)
+        crowd = np.concatenate([take.pieces[0] for take in self.takes[:40]], dtype=np.float32)
+        heard = [self._transmit(take, rng, crowd) for take in self.takes]
+        if not self.system.codec:
+            return heard
+        coded = iter(self.system.codec.transcode([each.samples for take in heard for each in take]))
+        return [[each._replace(samples=next(coded)) for each in take] for take in heard]
+
+    def _transmit(self, take: Take, rng: Generator, crowd: Samples) -> list[Transmission]:
+        speed = take.voice.speed_percent
+        pieces = [signal.resample_poly(piece.astype(np.float32), 100, speed) for piece in take.pieces]
+        if not self.system.band_hz:
+            return [untouched(piece) for piece in pieces]
+        radio = Radio.draw(rng, self.system.band_hz, self.system.harshness)
+        radio = replace(radio, noise=self.system.noise or radio.noise)
+        return [radio.transmit(piece, rng, crowd) for piece in pieces]
+
+
+def cut_pieces(recordings: Sequence[Samples], count: int, rng: Generator) -> list[Samples]:
+    """Up to `count` pieces that do not overlap, as long as push-to-talk turns are: mostly 1 to 4 s."""
+    pieces = []
+    for recording in recordings:
+        start = 0
+        while len(recording) - start >= SAMPLE_RATE // 2:
+            end = start + int((0.5 + rng.gamma(1.4, 1.4)) * SAMPLE_RATE)
+            pieces.append(recording[start:end])
+            start = end
+    return [pieces[index] for index in rng.permutation(len(pieces))[:count]]
+
+
+def voices_of(corpus: Corpus) -> list[Voice]:
+    return [Voice(name, speed) for speed in SPEED_PERCENTS for name in corpus]
+
+
+def training_traffic(
+    corpus: Corpus, as_is: Corpus, takes_per_voice: int, rng: Generator
+) -> tuple[Iterator[Traffic], int]:
+    """Every voice on `takes_per_voice` random systems, and as it is in `as_is`; and the count of systems."""
+    plan: list[tuple[Corpus, list[Voice]]] = []
+    for source, rounds in ((corpus, takes_per_voice), (as_is, 1)):
+        voices = voices_of(source)
+        for _ in range(rounds if voices else 0):
+            groups = np.array_split(rng.permutation(len(voices)), len(voices) // 40 + 1)
+            plan += [(source, [voices[index] for index in group]) for group in groups]
+
+    def traffic(source: Corpus, voices: list[Voice]) -> Traffic:
+        system, pieces = (System(), 12) if source is as_is else (System.draw(rng), 6)
+        takes = [Take(voice, cut_pieces(source[voice.speaker], pieces, rng)) for voice in voices]
+        return Traffic(system, takes, int(rng.integers(2**32)))
+
+    return (traffic(*entry) for entry in plan), len(plan)
