@@ -1,0 +1,37 @@
+"""The names of the MQTT topics."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+Kind: TypeAlias = Literal["audio", "segment", "control", "label", "clustering", "quality", "reply"]
+
+QOS = 1
+RETAINED: tuple[Kind, ...] = ("clustering", "quality")
+STATUS = "_status"
+
+
+class Address(NamedTuple):
+    stream: str
+    kind: str
+    id: str | None = None
+
+
+@dataclass(frozen=True)
+class Topics:
+    prefix: str
+
+    def of(self, stream: str, kind: Kind) -> str:
+        return f"{self.prefix}/{stream}/{kind}"
+
+    def status(self, instance: str) -> str:
+        return f"{self.prefix}/{STATUS}/{instance}"
+
+    def inputs(self) -> list[str]:
+        return [self.of("+", "audio") + "/#", self.of("+", "segment"), self.of("+", "control")]
+
+    def parse(self, topic: str) -> Address | None:
+        """None for a topic that is not of the form <prefix>/<stream>/<kind>[/<id>]."""
+        levels = topic.removeprefix(self.prefix + "/").split("/", 2)
+        if not topic.startswith(self.prefix + "/") or len(levels) < 2:
+            return None
+        return Address(*levels)

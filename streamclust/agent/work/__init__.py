@@ -1,0 +1,1 @@
+"""The agent's work on its streams: synchronous, and off the event loop."""

@@ -1,0 +1,59 @@
+"""The options that say which broker to use, and how to be let in."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from streamclust.agent.settings import BrokerSettings
+from streamclust.errors import InputError
+
+_PASSWORD_VARIABLE = "STREAMCLUST_PASSWORD"  # not an option: every user can read a command line
+
+
+def _broker_settings(
+    broker: Annotated[
+        str, typer.Option(metavar="URL", help="mqtt://[USER@]HOST[:PORT], or mqtts:// for TLS.")
+    ] = BrokerSettings.url,
+    prefix: Annotated[str, typer.Option(metavar="TOPIC", help="What every topic begins with.")] = (
+        BrokerSettings.prefix
+    ),
+    username: Annotated[str | None, typer.Option(metavar="USER", help="The broker's user.")] = None,
+    password_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help=f"Holds the password. Or set {_PASSWORD_VARIABLE}.")
+    ] = None,
+    ca_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Authorities to trust in place of the system's.")
+    ] = None,
+    cert_file: Annotated[Path | None, typer.Option(metavar="FILE", help="A client certificate.")] = None,
+    key_file: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's key.")] = None,
+) -> BrokerSettings:
+    password = _read_password(password_file) if password_file else os.environ.get(_PASSWORD_VARIABLE)
+    return BrokerSettings(broker, prefix, username, password or None, ca_file, cert_file, key_file)
+
+
+def _read_password(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig").rstrip("\n")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: a password file must be UTF-8 text") from None
+
+
+def with_broker_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's parameter `broker: BrokerSettings` with the options that fill it."""
+    options = inspect.signature(_broker_settings).parameters
+    own = [each for each in inspect.signature(command).parameters.values() if each.name != "broker"]
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        broker = _broker_settings(**{name: values.pop(name) for name in options})
+        command(broker=broker, **values)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *options.values())]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

@@ -1,0 +1,181 @@
+"""A real mosquitto on a free loopback port, a subscriber to it, and `streamclust serve` as a process."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin")
+SHIPPED_CONF = Path(__file__).parents[1] / "service" / "mosquitto.conf"
+PATIENCE = 120  # seconds: it only bounds a failing test, on however busy a machine
+
+
+def wait_for(condition, what="the condition", seconds=PATIENCE):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s in vain for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def shipped_settings():
+    """The lines of service/mosquitto.conf that do not depend on where it is installed."""
+    local = ("#", "listener", "allow_anonymous", "persistence_location", "log_dest")
+    return [line for line in SHIPPED_CONF.read_text().splitlines() if line and not line.startswith(local)]
+
+
+class Mosquitto:
+    def __init__(self, folder, settings=None):
+        """`settings` are lines of mosquitto.conf: the shipped ones unless given."""
+        self.folder, self.port, self.process = folder, free_port(), None
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.settings = shipped_settings() if settings is None else settings
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def start(self):
+        # Started by root, it would otherwise become a user who cannot read the test's folder.
+        lines = ["user root", f"persistence_location {self.folder}/", f"listener {self.port} 127.0.0.1"]
+        if not any(line.startswith("allow_anonymous") for line in self.settings):
+            lines.append("allow_anonymous true")
+        conf, log = self.folder / "mosquitto.conf", self.folder / "mosquitto.log"
+        conf.write_text("\n".join([*lines, *self.settings, ""]))
+        with log.open("w") as file:
+            self.process = subprocess.Popen([MOSQUITTO, "-c", conf], stdout=file, stderr=file)
+        wait_for(lambda: " running" in log.read_text() or self.process.poll() is not None, "mosquitto")
+        assert self.process.poll() is None, log.read_text()
+        return self
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+    def restart(self):
+        self.stop()
+        self.start()
+
+
+class Subscriber:
+    """Keeps every message under the given topics, and publishes. A `session` outlasts a broker's restart."""
+
+    OUTPUTS = ("+/+/label", "+/+/clustering", "+/+/quality", "+/+/reply", "+/_status/+")
+
+    def __init__(self, broker, topics=OUTPUTS, session=""):
+        self.messages, subscribed = [], []
+        self.client = Client(CallbackAPIVersion.VERSION2, session, clean_session=not session)
+        self.client.reconnect_delay_set(1, 1)
+        self.client.on_connect = lambda client, *_: client.subscribe([(topic, 1) for topic in topics])
+        self.client.on_subscribe = lambda *_: subscribed.append(True)
+        self.client.on_message = lambda _client, _data, message: self.messages.append(message)
+        self.client.connect("127.0.0.1", broker.port)
+        self.client.loop_start()
+        wait_for(lambda: subscribed, "the subscription")
+
+    def publish(self, topic, payload, qos=1, retain=False):
+        payload = json.dumps(payload) if isinstance(payload, dict) else payload
+        return self.client.publish(topic, payload, qos, retain)
+
+    def received(self, ending):
+        """The JSON of the messages so far whose topic has this ending."""
+        return [json.loads(each.payload) for each in self.messages[:] if each.topic.endswith(ending)]
+
+    def wait(self, ending, count=1, where=lambda message: True):
+        """The messages with this ending for which `where` holds, once there are `count` of them."""
+
+        def enough():
+            found = [message for message in self.received(ending) if where(message)]
+            return len(found) >= count and found
+
+        return wait_for(enough, f"{count} of {ending}")
+
+    def close(self):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+
+class Daemon:
+    """`streamclust serve` with its state and its log in `folder`."""
+
+    def __init__(self, url, folder, *options, env=None):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.state, self._log, self.process = folder / "state", folder / "serve.log", None
+        self.command = [sys.executable, "-m", "streamclust", "serve", "--broker", url, "--state", self.state]
+        self.command += [str(option) for option in options]
+        self._env = os.environ | (env or {})
+
+    @property
+    def log(self):
+        """What the latest start has written."""
+        return self._log.read_text()
+
+    def start(self, online=True):
+        with self._log.open("w") as file:
+            self.process = subprocess.Popen(self.command, stdout=file, stderr=file, env=self._env)
+        if online:
+            self.wait_for_log("online")
+        return self
+
+    def wait_for_log(self, text):
+        wait_for(lambda: text in self.log or self.process.poll() is not None, f"{text!r} in the log")
+        assert text in self.log, self.log
+
+    def stop(self):
+        """Send SIGTERM, and return the exit code."""
+        self.process.terminate()
+        return self.process.wait(PATIENCE)
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+
+@pytest.fixture
+def stopped_broker(tmp_path):
+    """A mosquitto whose `settings` a test may change before it calls `start`."""
+    if MOSQUITTO is None:
+        pytest.skip("needs mosquitto")  # conftest.py makes this a failure in CI
+    broker = Mosquitto(tmp_path / "broker")
+    yield broker
+    broker.stop()
+
+
+@pytest.fixture
+def broker(stopped_broker):
+    return stopped_broker.start()
+
+
+@pytest.fixture
+def subscriber(broker):
+    subscriber = Subscriber(broker, session="subscriber")
+    yield subscriber
+    subscriber.close()
+
+
+@pytest.fixture
+def serve(stopped_broker, tmp_path):
+    """serve(*options) starts a daemon on the test's broker, and returns it once it is online."""
+    daemons = []
+
+    def start(*options, name="daemon", online=True, url=None, env=None):
+        daemons.append(Daemon(url or stopped_broker.url, tmp_path / name, *options, env=env))
+        return daemons[-1].start(online)
+
+    yield start
+    for daemon in daemons:
+        daemon.kill()
