@@ -1,0 +1,43 @@
+"""Text and times in the cells of a CSV file."""
+
+import re
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from streamclust.errors import InputError
+
+_NEEDS_GUARD = re.compile(r"^[-+=@'\s]|\s$")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d{3}")  # 1,234 could be either
+_CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d(\.\d+)?)")
+_MAX_EPOCH_SECONDS = 10**11  # the year 5138; as milliseconds, 1973
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe in front wherever a spreadsheet would see a formula, or a reader would trim."""
+    return f"'{text}" if _NEEDS_GUARD.search(text) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.search(cell[1:]) else cell.strip()
+
+
+def parse_time(text: str) -> float:
+    """Seconds, from a number, H:MM:SS or ISO 8601 (UTC unless it names a zone). Nothing is guessed."""
+    number = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+    if _NUMBER.fullmatch(number):
+        seconds = Decimal(number)
+        if abs(seconds) >= _MAX_EPOCH_SECONDS:
+            raise InputError(f"time {text!r} is too large: give seconds, not milliseconds")
+        if int(seconds.as_tuple().exponent) > 0:
+            raise InputError(f"time {text!r} has lost digits: format the column as a number and save again")
+        return float(seconds)
+    if clock := _CLOCK.fullmatch(text):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(
+            f"time {text!r} is neither plain seconds (1800000042.1) nor a date like 2027-01-15 08:00:42"
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

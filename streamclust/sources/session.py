@@ -1,0 +1,112 @@
+"""A recorded session: a folder with a session.csv, a recorder's folder, or just audio files."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from streamclust.errors import InputError
+from streamclust.sources.arrival import AudioFile, Item
+from streamclust.sources.calls import Call, calls_among
+from streamclust.sources.cells import parse_time
+from streamclust.sources.recording import check_format
+from streamclust.sources.table import TABLE_FILE, read_table
+from streamclust.sources.talkgroups import Talkgroups
+from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
+from streamclust.stream.settings import DEFAULT_STREAM
+
+
+@dataclass(frozen=True)
+class Session:
+    """Audio is read only as it is reached. The length counts recordings: a call may hold several segments."""
+
+    recordings: Sequence[Callable[[], list[Item]]]
+
+    def __len__(self) -> int:
+        return len(self.recordings)
+
+    def __iter__(self) -> Iterator[Item]:
+        for read in self.recordings:
+            yield from read()
+
+
+def read_session(path: Path, stream: str = DEFAULT_STREAM, talkgroups: Talkgroups | None = None) -> Session:
+    """From a folder, a CSV file or one audio file. `stream` takes the audio that names none.
+
+    A fault in the table raises InputError at once. A fault in one recording becomes its rejection.
+    """
+    check_stream_name(stream)
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if table := _table_of(path):
+        check_format(table.parent)
+        recordings = [_listed_file(table, line, row, stream).read for line, row in read_table(table)]
+        if not recordings:
+            raise InputError(f"{table} lists no audio files")
+        return Session(recordings)
+    calls = _calls_under(path) if path.is_dir() else [_call_of(path)]
+    if not any(call.audio for call in calls):
+        raise InputError(f"{path} holds no audio files and no {TABLE_FILE}")
+    return Session([partial(call.read, stream, talkgroups or Talkgroups()) for call in calls])
+
+
+def _table_of(path: Path) -> Path | None:
+    if not path.is_dir():
+        return path if path.suffix.lower() == ".csv" else None
+    # Ignoring Session.CSV or session.csv.txt would silently lose the order, the streams and the truth.
+    alike = sorted(file for file in path.iterdir() if file.stem.lower() in ("session", TABLE_FILE))
+    for file in alike:
+        if file.name.lower() == TABLE_FILE:
+            return file
+    for file in alike:
+        if file.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".numbers"):
+            raise InputError(f"{file} is not read: save it as {TABLE_FILE}, or move it out of the folder")
+    return None
+
+
+def _listed_file(table: Path, line: int, row: dict[str, str], stream: str) -> AudioFile:
+    try:
+        if "file" not in row:
+            raise InputError("the 'file' cell is empty")
+        path = table.parent / row["file"].replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+            raise InputError(f"there is no file {row['file']!r}")
+        check_stream_name(stream := row.get("stream", stream))
+        if "id" in row:
+            check_segment_id(row["id"])
+        if "radio_id" in row:
+            check_text("a radio id", row["radio_id"], MAX_ID_LENGTH)
+        time = parse_time(row["time"]) if "time" in row else None
+    except InputError as error:
+        raise InputError(f"{table}, line {line}: {error}") from error
+    return AudioFile(path, stream, row.get("id"), time, row.get("radio_id"), row.get("speaker"))
+
+
+def _call_of(file: Path) -> Call:
+    """A file that the user named is read whatever it is called, with the rest of its call if it has one."""
+    if file.suffix == ".json":
+        names = (beside.name for beside in file.parent.iterdir() if beside.stem == file.stem)
+        return next(calls_among(file.parent, names), Call(file.parent, file.stem, None, file.name))
+    json = f"{file.stem}.json"
+    return Call(file.parent, file.stem, file.name, json if (file.parent / json).is_file() else None)
+
+
+def _calls_under(root: Path) -> list[Call]:
+    """In natural name order, or in the order of time if the recorder gave each one its time."""
+
+    def fail(error: OSError) -> None:
+        raise InputError(f"{error.filename}: {error.strerror}") from error
+
+    calls: list[Call] = []
+    for folder, children, names in os.walk(root, onerror=fail):
+        children[:] = [child for child in children if not child.startswith(".")]
+        calls += calls_among(Path(folder), names)
+    calls.sort(key=lambda call: call.paths[0])  # settles 01 against 1, which natural order leaves open
+    calls = natsorted(calls, key=lambda call: call.paths[0], alg=ns.PATH | ns.IGNORECASE)
+    times = {call: call.time() for call in calls}
+    if all(time is not None for call, time in times.items() if call.audio and not call.json):
+        calls.sort(key=lambda call: times[call] or 0)
+    return calls
