@@ -1,1 +1,45 @@
-"""Streaming speaker diarization for push-to-talk audio."""
+"""Streaming speaker diarization for push-to-talk audio.
+
+from streamclust import Stream
+
+stream = Stream()
+for path in paths:
+    print(stream.feed(path.read_bytes())[0].speaker)
+print(stream.recluster().quality)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from streamclust.clustering.method import Method as Method
+    from streamclust.errors import StreamclustError as StreamclustError
+    from streamclust.model.folder import load_model as load_model
+    from streamclust.stream.engine import Stream as Stream
+    from streamclust.stream.events import ClusteringEvent as ClusteringEvent
+    from streamclust.stream.events import LabelEvent as LabelEvent
+    from streamclust.stream.segment import Segment as Segment
+    from streamclust.stream.settings import StreamSettings as StreamSettings
+
+# Imported on first use, so that the command line starts without numpy.
+_HOMES = {
+    "ClusteringEvent": "stream.events",
+    "LabelEvent": "stream.events",
+    "Method": "clustering.method",
+    "Segment": "stream.segment",
+    "Stream": "stream.engine",
+    "StreamSettings": "stream.settings",
+    "StreamclustError": "errors",
+    "load_model": "model.folder",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from pydantic import JsonValue
+from pydantic import JsonValue, TypeAdapter
 
 from streamclust.arrays import Samples
 from streamclust.audio.decode import decode
@@ -17,6 +17,9 @@ from streamclust.stream.events import Source
 from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
 
 __all__ = ["Segment", "Source", "check_segment_id", "check_stream_name"]
+
+MAX_META_DEPTH = 32
+_JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +51,15 @@ class Segment:
             check_text("a radio id", self.radio_id, MAX_ID_LENGTH)
         if self.time is not None and not math.isfinite(self.time):
             raise InputError(f"time must be a finite number, not {self.time}")
+        if _nested_deeper(self.meta, MAX_META_DEPTH):
+            raise InputError(f"meta is nested more than {MAX_META_DEPTH} deep")
         try:
+            _JSON.validate_python(self.meta)
             json.dumps(self.meta, allow_nan=False, ensure_ascii=False).encode()
-        except (TypeError, ValueError, RecursionError) as error:
-            raise InputError(f"meta is not strict JSON ({error})") from error
+        except ValueError as error:
+            raise InputError(
+                "meta must be strict JSON: text keys, valid Unicode, no NaN or Infinity"
+            ) from error
 
     def samples(self) -> Samples:
         """Raise AudioError if the audio cannot be decoded or is past a limit."""
@@ -69,3 +77,10 @@ class Segment:
         if not np.isfinite(audio).all():
             raise AudioError("the audio holds samples that are not finite numbers")
         return audio.astype(np.float32, copy=False)
+
+
+def _nested_deeper(value: JsonValue, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    members = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_nested_deeper(member, depth - 1) for member in members)

@@ -1,0 +1,162 @@
+"""One stream of push-to-talk segments: labelled on arrival, corrected by re-clustering."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+from streamclust.errors import InputError
+from streamclust.model.folder import load_model
+from streamclust.model.model import Model
+from streamclust.stream import actions, expiry, reports
+from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, rejected
+from streamclust.stream.job import Job, Result
+from streamclust.stream.labeller import Labeller
+from streamclust.stream.memory import Memory
+from streamclust.stream.names import check_stream_name
+from streamclust.stream.records import Records
+from streamclust.stream.revision import revise
+from streamclust.stream.segment import Segment
+from streamclust.stream.settings import DEFAULT_STREAM, StreamSettings
+from streamclust.stream.speakers import KnownSpeaker
+from streamclust.stream.table import Changes, RecordKey
+
+MIN_BATCH = 4  # new segments that a re-clustering waits for, however small the window is
+
+
+class Stream:
+    """Use it from one thread at a time. Only a job's `run` may go on beside it."""
+
+    def __init__(
+        self, name: str = DEFAULT_STREAM, model: Model | None = None, settings: StreamSettings | None = None
+    ) -> None:
+        check_stream_name(name)
+        self.name = name
+        self.model = model or load_model()
+        self.settings = settings or StreamSettings()
+        self._memory = Memory(self.settings, self.model.extractor_fingerprint)
+        self._labeller = Labeller(self.model, self._memory)
+        self._records = Records(self._memory)
+
+    def feed(self, segment: Segment | bytes) -> list[Event]:
+        """The segment's label, and then a clustering if one has become due."""
+        label = self.add(segment)
+        return [label, self.recluster()] if self.due else [label]
+
+    def add(self, segment: Segment | bytes, now: float | None = None) -> LabelEvent:
+        """Label a segment, whatever it holds. Its voice expires counting from `now`, or from the next `expire`."""
+        if not isinstance(segment, Segment):
+            segment = Segment(segment)
+        try:
+            segment.check()
+        except InputError as error:
+            time = segment.time if math.isfinite(segment.time or 0) else None
+            return rejected(self.name, segment.sent_id, str(error), segment.source, time)
+        return reports.label_event(self.name, self._memory, segment, self._labeller.label(segment, now))
+
+    @property
+    def waiting(self) -> int:
+        """Labelled segments that no clustering covers yet."""
+        return len(self._memory.window.after(self._memory.counters.clustered))
+
+    @property
+    def due(self) -> bool:
+        """Whether enough of the window is new to cluster it again."""
+        batch = max(MIN_BATCH, self.settings.growth * len(self._memory.window))
+        return self.waiting >= min(batch, self.settings.window)
+
+    @property
+    def clustering(self) -> ClusteringEvent | None:
+        """The latest revision."""
+        return self._memory.clustering
+
+    def recluster(self) -> ClusteringEvent:
+        return self._revise(self.plan().run())
+
+    def plan(self) -> Job:
+        """A re-clustering of the window as it is now, to `run` anywhere and then `apply`."""
+        memory = self._memory
+        return Job(
+            self.model,
+            self.settings,
+            turns=tuple(memory.window.values()),
+            voices=dict(memory.voices),
+            curated=frozenset(memory.voices.curated()),
+            revision=memory.revision,
+            arrivals=memory.counters.arrivals,
+        )
+
+    def apply(self, result: Result) -> ClusteringEvent | None:
+        """None, and nothing changes, if another revision has come since the job was planned."""
+        return self._revise(result) if result.job.revision == self._memory.revision else None
+
+    def window(self) -> list[reports.WindowSegment]:
+        """A snapshot of the labelled segments, oldest first."""
+        return reports.window_view(self._memory)
+
+    def speakers(self) -> list[KnownSpeaker]:
+        """Everyone in the window or the gallery."""
+        return reports.known_speakers(self._memory)
+
+    # The four actions take a speaker's id or name, raise SpeakerError, and leave a new revision in `clustering`.
+
+    def name_speaker(self, id: str, name: str | None) -> None:
+        actions.name(self._memory, actions.find(self._memory, id), name)
+        self._announce()
+
+    def enrol(self, name: str, audio: Sequence[bytes]) -> str:
+        """Learn a named voice from audio files, and return its id."""
+        id = actions.enrol(self._memory, self.model, self._labeller.roster.same_voice, name, audio)
+        self._announce()
+        return id
+
+    def merge(self, id: str, into: str) -> None:
+        actions.merge(self._memory, actions.find(self._memory, id), actions.find(self._memory, into))
+        self._announce()
+
+    def forget(self, id: str) -> list[str]:
+        """Remove a voice, and return the ids of its segments that the stream still knew."""
+        segments = actions.erase(self._memory, [actions.find(self._memory, id)])
+        self._announce()
+        return segments
+
+    def expire(self, now: float) -> bool:
+        """Forget the unnamed voices that have been silent for too long. True if there is a new revision."""
+        expiry.stamp(self._memory, now)
+        expired = [id for id, deadline in expiry.deadlines(self._memory).items() if deadline <= now]
+        if expired:
+            actions.erase(self._memory, expired)
+            self._announce()
+        return bool(expired)
+
+    @property
+    def next_expiry(self) -> float | None:
+        """The time by which `expire` should be called, if it ever has work to do."""
+        return min(filter(math.isfinite, expiry.deadlines(self._memory).values()), default=None)
+
+    def take_changes(self) -> Changes:
+        """The records to write, or with None to delete, since the last call. Store them all or none."""
+        return self._records.take_changes()
+
+    @classmethod
+    def restore(
+        cls,
+        name: str,
+        model: Model | None,
+        settings: StreamSettings | None,
+        records: Mapping[RecordKey, bytes],
+    ) -> Self:
+        """Carry on from stored records. Raises StateError if they are damaged or do not fit the model."""
+        stream = cls(name, model, settings)
+        if records:
+            stream._records.load(name, records)
+            stream._memory.make_room()  # the settings may have shrunk
+            stream._memory.trim_gallery()
+        return stream
+
+    def _announce(self) -> None:
+        self._revise(self.plan().judge_as_is(self.clustering.method if self.clustering else None))
+
+    def _revise(self, result: Result) -> ClusteringEvent:
+        event = revise(self.name, self._memory, result)
+        self._labeller.roster = result.roster
+        return event

@@ -1,0 +1,92 @@
+"""One re-clustering, cut loose from its stream so that it can run in another thread."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from streamclust.arrays import Indices
+from streamclust.model.model import Model
+from streamclust.quality.roster import Roster
+from streamclust.quality.selection import assess, cluster_window
+from streamclust.quality.verdict import Verdict
+from streamclust.stream.matching import Match, match_ids
+from streamclust.stream.rows import Turn, Voice
+from streamclust.stream.settings import StreamSettings
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    settings: StreamSettings
+    turns: Sequence[Turn]
+    voices: Mapping[str, Voice]
+    curated: frozenset[str]
+    revision: int  # the one that it starts from
+    arrivals: int
+
+    def run(self) -> "Result":
+        """Touches nothing that the stream may change meanwhile."""
+        if not self.turns:
+            return self.judge_as_is()
+        judge, settings = self.model.judge, self.settings
+        voiceprints = [turn.voiceprint for turn in self.turns]
+        previous = _numbered([turn.speaker for turn in self.turns])
+        verdict = cluster_window(judge, voiceprints, previous, settings.method, settings.min_k, self.revision)
+        labels = verdict.labels.tolist()
+
+        space = cache(lambda: Roster(judge, voiceprints, [str(label) for label in labels]))  # often unused
+        match = match_ids(
+            self.turns,
+            labels,
+            self.voices,
+            self.curated,
+            lambda these, those: space().same_voice(these, those),
+        )
+        shown = self._shown(match)
+        if not np.array_equal(_numbered(shown), _numbered([str(label) for label in labels])):
+            # Names or merges overruled the clustering, and the estimate must be of what is published.
+            overruled = assess(judge, voiceprints, _numbered(shown), settings.min_k)
+            verdict = replace(overruled, method=verdict.method, candidates=verdict.candidates)
+        return self._result(match, verdict)
+
+    def judge_as_is(self, method: str | None = None) -> "Result":
+        """Estimate the quality of the labels as they stand, which `method` had made."""
+        match = Match({turn.id: turn.speaker for turn in self.turns})
+        if not self.turns:
+            return self._result(match, None)
+        voiceprints = [turn.voiceprint for turn in self.turns]
+        verdict = assess(self.model.judge, voiceprints, _numbered(self._shown(match)), self.settings.min_k)
+        return self._result(match, replace(verdict, method=method or self.settings.method))
+
+    def _shown(self, match: Match) -> list[str]:
+        merged_into = {id: voice.merged_into for id, voice in self.voices.items()}
+        return [merged_into.get(id) or id for id in (match.speakers[turn.id] for turn in self.turns)]
+
+    def _result(self, match: Match, verdict: Verdict | None) -> "Result":
+        speakers = [match.speakers[turn.id] for turn in self.turns]
+        voices = [voice for voice in self.voices.values() if voice.id not in match.merged]
+        return Result(self, match, verdict, build_roster(self.model, self.turns, speakers, voices))
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    match: Match
+    verdict: Verdict | None  # None for an empty window
+    roster: Roster
+
+
+def build_roster(
+    model: Model, turns: Sequence[Turn], speakers: Sequence[str], voices: Sequence[Voice]
+) -> Roster:
+    present = set(speakers)
+    absent = {voice.id: voice.voiceprint for voice in voices if voice.voiceprint and voice.id not in present}
+    return Roster(model.judge, [turn.voiceprint for turn in turns], speakers, absent)
+
+
+def _numbered(speakers: Sequence[str]) -> Indices:
+    """0, 1, 2... in the order of first appearance."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(speaker, len(numbers)) for speaker in speakers])

@@ -1,0 +1,112 @@
+"""A segment's way from its arrival to its label."""
+
+from dataclasses import replace
+from typing import Any
+
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.audio.signature import sign
+from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.errors import AudioError, NoSpeechError
+from streamclust.model.model import Model
+from streamclust.quality.roster import Roster
+from streamclust.stream.job import build_roster
+from streamclust.stream.memory import Memory
+from streamclust.stream.names import MAX_ID_LENGTH
+from streamclust.stream.rows import Receipt, Turn
+from streamclust.stream.segment import Segment
+
+# A voice that is not in the window gets its id back on arrival only when this sure. Otherwise it starts
+# under a new id, and a re-clustering that has heard more of it may still hand the old one back.
+RETURN_CONFIDENCE = 0.9
+DIGEST_DIGITS = 32
+SUFFIX_DIGITS = 8
+
+
+class Labeller:
+    def __init__(self, model: Model, memory: Memory) -> None:
+        self._model, self._memory = model, memory
+        self._roster: Roster | None = None
+
+    @property
+    def roster(self) -> Roster:
+        """The one of the latest clustering, with the turns that came since. A restored stream builds it anew."""
+        if self._roster is None:
+            memory = self._memory
+            clustered = [
+                turn for turn in memory.window.values() if turn.sequence <= memory.counters.clustered
+            ]
+            speakers = [turn.speaker for turn in clustered]
+            self._roster = build_roster(self._model, clustered, speakers, list(memory.voices.values()))
+            for turn in memory.window.after(memory.counters.clustered):
+                self._roster.add(turn.speaker, turn.voiceprint)
+        return self._roster
+
+    @roster.setter
+    def roster(self, roster: Roster) -> None:
+        self._roster = roster
+
+    def label(self, segment: Segment, now: float | None) -> Receipt:
+        """Label and remember a segment, unless it is remembered already."""
+        digest = segment.digest[:DIGEST_DIGITS]
+        id = self._id_for(segment.sent_id, digest)
+        if known := self._memory.find(id):
+            return known
+        receipt = self._hear(segment, id, digest, now)
+        for voice in self._memory.admit(receipt):
+            self.roster.drop(voice)
+        return receipt
+
+    def _id_for(self, sent_id: str, digest: str) -> str:
+        """The id under which this audio was seen or, failing that, the first that is free."""
+        ids = [sent_id] + [
+            f"{sent_id[: MAX_ID_LENGTH - digits - 1]}-{digest[:digits]}"
+            for digits in (SUFFIX_DIGITS, DIGEST_DIGITS)
+        ]
+        holders = {id: self._memory.find(id) for id in ids}
+        seen = [id for id, holder in holders.items() if holder and holder.digest == digest]
+        return (seen or [id for id in ids if holders[id] is None] or ids[-1:])[0]
+
+    def _hear(self, segment: Segment, id: str, digest: str, now: float | None) -> Receipt:
+        memory = self._memory
+        facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time}
+        facts |= {"sequence": memory.counters.arrivals + 1, "revision": memory.revision}
+        try:
+            samples = segment.samples()
+            facts["duration"] = len(samples) / SAMPLE_RATE
+            voiceprint = self._model.extractor.embed(samples)
+        except AudioError as error:
+            return Receipt(status="rejected", reason=str(error), **facts)
+        except NoSpeechError as error:
+            return Receipt(status="no_speech", reason=str(error), speech_seconds=0.0, **facts)
+        facts["speech_seconds"] = float(voiceprint.speech_seconds)
+
+        signature = sign(samples)
+        if original := memory.window.original_of(digest, signature):
+            copy = Receipt(status="duplicate", duplicate_of=original.id, **facts)
+            return replace(copy, speaker=original.speaker, confidence=original.confidence)
+        speaker, confidence = self._assign(voiceprint)
+        return Turn(
+            status="labelled",
+            speaker=speaker,
+            first_speaker=speaker,
+            announced=memory.voices.shown(speaker).id,
+            confidence=confidence,
+            voiceprint=voiceprint,
+            signature=signature,
+            radio_id=segment.radio_id,
+            received=now,
+            **facts,
+        )
+
+    def _assign(self, voiceprint: Voiceprint) -> tuple[str, float]:
+        roster = self.roster
+        speaker, confidence = roster.assign(voiceprint)
+        if (
+            speaker is not None
+            and speaker not in self._memory.window.sizes
+            and confidence < RETURN_CONFIDENCE
+        ):
+            speaker, confidence = None, 1 - confidence
+        speaker = speaker or self._memory.issue()
+        roster.add(speaker, voiceprint)
+        return speaker, float(confidence)

@@ -1,0 +1,140 @@
+"""Which speaker id each new cluster gets.
+
+An id goes where most of its segments went. Where several ids meet, the one that was given out most often
+stays, so that as many first labels as possible still stand. An id with a past or a name asks for more:
+the voices themselves must agree.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from streamclust.arrays import Floats
+from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.stream.rows import Turn, Voice
+
+SameVoice: TypeAlias = Callable[[Sequence[Voiceprint], Sequence[Voiceprint]], Floats]
+
+# Log likelihood ratios of "one voice" against "two".
+SAME_VOICE = 4.0  # to join two ids; picking one of n voices takes log(n) more
+OTHER_VOICE = 0.0  # below it, a returning id is taken back from the segments that got it
+
+
+@dataclass
+class Match:
+    speakers: dict[str, str] = field(default_factory=dict)  # by turn; a new speaker has a stand-in id
+    moved: dict[str, str] = field(default_factory=dict)  # ids that lost their segments, and to whom
+    merged: dict[str, str] = field(default_factory=dict)  # those of them that end
+
+
+@dataclass
+class _Cluster:
+    turns: list[Turn] = field(default_factory=list)
+    claimants: list[Voice] = field(default_factory=list)  # the ids that have their larger part here
+    owner: Voice | None = None
+    absorbed: list[Voice] = field(default_factory=list)
+    apart: list[Voice] = field(default_factory=list)  # curated ids that keep their own turns
+
+    def voiceprint(self, without: str | None = None) -> Voiceprint:
+        return Voiceprint.pool([turn.voiceprint for turn in self.turns if turn.speaker != without])
+
+    def first_labels(self, voice: Voice) -> int:
+        return sum(turn.first_speaker == voice.id for turn in self.turns)
+
+
+def match_ids(
+    turns: Sequence[Turn],
+    labels: Sequence[int],
+    voices: Mapping[str, Voice],
+    curated: Collection[str],
+    same_voice: SameVoice,
+) -> Match:
+    """`labels` holds each turn's new cluster; `curated` the ids that a user has named or merged."""
+    clusters = _gather(turns, labels, voices)
+    for cluster in clusters:
+        _choose_owner(cluster, curated, same_voice)
+    placed = {voice.id for each in clusters for voice in (each.owner, *each.absorbed, *each.apart) if voice}
+    gallery = [voice for voice in voices.values() if voice.id not in placed]
+    _welcome_back(clusters, gallery, curated, same_voice)
+
+    match = Match()
+    owners = {cluster.owner.id for cluster in clusters if cluster.owner}
+    for number, cluster in enumerate(clusters):
+        id = cluster.owner.id if cluster.owner else f"new {number}"
+        apart = {voice.id for voice in cluster.apart}
+        match.speakers |= {turn.id: turn.speaker if turn.speaker in apart else id for turn in cluster.turns}
+        match.moved |= {voice.id: id for voice in cluster.claimants if voice.id not in owners | apart}
+        match.merged |= {voice.id: id for voice in cluster.absorbed}
+    return match
+
+
+def _gather(turns: Sequence[Turn], labels: Sequence[int], voices: Mapping[str, Voice]) -> list[_Cluster]:
+    clusters: dict[int, _Cluster] = defaultdict(_Cluster)
+    parts: dict[str, Counter[int]] = defaultdict(Counter)
+    for turn, label in zip(turns, labels, strict=True):
+        clusters[label].turns.append(turn)
+        parts[turn.speaker][label] += 1
+    for id, sizes in parts.items():
+        # Of equal parts, the smaller cluster is less likely to be another's; then the oldest wins.
+        home = max(sizes, key=lambda label: (sizes[label], -len(clusters[label].turns)))
+        clusters[home].claimants.append(voices[id])
+    return list(clusters.values())
+
+
+def _choose_owner(cluster: _Cluster, curated: Collection[str], same_voice: SameVoice) -> None:
+    def is_stranger(voice: Voice) -> bool:
+        if not (voice.away and voice.voiceprint):
+            return False
+        return bool(same_voice([voice.voiceprint], [cluster.voiceprint()])[0, 0] < OTHER_VOICE)
+
+    def agrees(voice: Voice) -> bool:
+        own = [turn.voiceprint for turn in cluster.turns if turn.speaker == voice.id]
+        known = voice.voiceprint or Voiceprint.pool(own)
+        return bool(same_voice([known], [cluster.voiceprint(without=voice.id)])[0, 0] >= SAME_VOICE)
+
+    def rank(voice: Voice) -> tuple[bool, bool, bool, int]:
+        given = voice.segments + cluster.first_labels(voice)
+        return voice.id in curated, voice.merged_into is None, voice.name is not None, given
+
+    claimants = [voice for voice in cluster.claimants if not is_stranger(voice)]
+    if not claimants:
+        return
+    sizes = Counter(turn.speaker for turn in cluster.turns)
+    largest = max(claimants, key=lambda voice: sizes[voice.id])
+    contenders = []
+    for voice in claimants:
+        if voice is largest or not (voice.voiceprint or voice.id in curated) or agrees(voice):
+            contenders.append(voice)
+        elif voice.id in curated and not voice.away:
+            cluster.apart.append(voice)
+    owner = cluster.owner = max(contenders, key=rank)
+    for voice in contenders:
+        if voice is not owner:
+            same_family = voice.merged_into == (owner.merged_into or owner.id)
+            (cluster.apart if voice.id in curated and not same_family else cluster.absorbed).append(voice)
+
+
+def _welcome_back(
+    clusters: Sequence[_Cluster], gallery: Sequence[Voice], curated: Collection[str], same_voice: SameVoice
+) -> None:
+    """Give old ids to clusters that have none with a past: one segment is often too short to know a voice by."""
+    young = [
+        each for each in clusters if not (each.owner and (each.owner.voiceprint or each.owner.id in curated))
+    ]
+    remembered = [(voice, voice.voiceprint) for voice in gallery if voice.voiceprint]
+    if not young or not remembered:
+        return
+    scores = np.array(same_voice([each.voiceprint() for each in young], [known for _, known in remembered]))
+    while scores.max() >= SAME_VOICE + np.log(len(remembered)):
+        row, column = np.unravel_index(scores.argmax(), scores.shape)
+        cluster, (voice, _) = young[row], remembered[column]
+        scores[row, column] = -np.inf
+        # A few strays that shared the window with this cluster have not come back, and do not outrank it.
+        strays = voice.sequence > cluster.turns[0].sequence and voice.segments < len(cluster.turns)
+        if voice.id in curated or not strays:
+            cluster.absorbed += [cluster.owner] if cluster.owner else []
+            cluster.owner = voice
+            scores[row, :] = scores[:, column] = -np.inf

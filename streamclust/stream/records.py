@@ -1,0 +1,78 @@
+"""A stream's memory as small JSON records, for whoever wants to store it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from operator import attrgetter
+
+from streamclust.errors import StateError
+from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.memory import Memory
+from streamclust.stream.rows import RECORD_FORMAT, Counters
+from streamclust.stream.table import Changes, RecordKey, codec
+
+COUNTERS = ("stream", "counters")
+RETIRED = ("stream", "retired")
+CLUSTERING = ("stream", "clustering")
+
+
+class Records:
+    """Knows what the store holds of one memory."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._mark_stored()
+
+    def take_changes(self) -> Changes:
+        memory = self._memory
+        changes = memory.window.take_changes() | memory.receipts.take_changes() | memory.voices.take_changes()
+        if memory.retired is not self._retired:
+            changes[RETIRED] = json.dumps(memory.retired).encode()
+        if memory.clustering and memory.clustering is not self._clustering:
+            changes[CLUSTERING] = memory.clustering.to_json().encode()
+        if changes or memory.counters != self._counters:
+            changes[COUNTERS] = codec(Counters).dump_json(memory.counters)
+        self._mark_stored()
+        return changes
+
+    def load(self, stream: str, records: Mapping[RecordKey, bytes]) -> None:
+        """Fill an empty memory. Raise StateError if the records are damaged or do not fit."""
+        try:
+            self._check_fit(stream, json.loads(records[COUNTERS]))
+            self._read(records)
+        except (KeyError, TypeError, ValueError) as error:
+            raise StateError(
+                f"the stored state of stream {stream!r} is damaged ({type(error).__name__}): "
+                "restore it from a backup, or start with an empty state"
+            ) from error
+        self._mark_stored()
+
+    def _check_fit(self, stream: str, counters: Mapping[str, int | str]) -> None:
+        if counters["format"] != RECORD_FORMAT:
+            raise StateError(
+                f"stream {stream!r} is stored in format {counters['format']}, and this release reads "
+                f"format {RECORD_FORMAT}: upgrade streamclust"
+            )
+        if counters["extractor"] != self._memory.counters.extractor:
+            raise StateError(
+                f"the voiceprints of stream {stream!r} were made by another extractor: "
+                "use the model that made them, or start with an empty state"
+            )
+
+    def _read(self, records: Mapping[RecordKey, bytes]) -> None:
+        memory = self._memory
+        memory.counters = codec(Counters).validate_json(records[COUNTERS])
+        memory.voices.load(records, order=lambda voice: int(voice.id[1:]))
+        memory.window.load(records, order=attrgetter("sequence"))
+        memory.receipts.load(records, order=attrgetter("sequence"))
+        if RETIRED in records:
+            memory.retired = codec(dict[str, str | None]).validate_json(records[RETIRED])
+        if CLUSTERING in records:
+            memory.clustering = ClusteringEvent.model_validate_json(records[CLUSTERING])
+        for id in memory.window.sizes:
+            memory.voices.shown(id)  # fails if a voice's record is missing
+
+    def _mark_stored(self) -> None:
+        memory = self._memory
+        self._counters, self._retired = replace(memory.counters), memory.retired
+        self._clustering = memory.clustering

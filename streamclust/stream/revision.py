@@ -1,0 +1,47 @@
+"""Taking a re-clustering's result into a stream that has moved on meanwhile."""
+
+from dataclasses import replace
+
+from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.job import Result
+from streamclust.stream.memory import Memory
+from streamclust.stream.reports import clustering_event
+
+
+def revise(stream: str, memory: Memory, result: Result) -> ClusteringEvent:
+    """Relabel the window, bring the result's roster up to date, and announce the new revision.
+
+    Turns that have left the window keep the label that they left with. Turns that came late follow their
+    id if it ends, and wait for the next clustering to be judged and listed.
+    """
+    job, match, roster = result.job, result.match, result.roster
+    stayed = [
+        turn for turn in job.turns if (now := memory.window.get(turn.id)) and now.sequence == turn.sequence
+    ]
+    late = memory.window.after(job.arrivals)
+
+    # Stand-ins get real ids only now, as labelling has gone on issuing them.
+    ids = {id: id for id in memory.voices}
+    for stand_in in sorted({*match.speakers.values(), *job.voices} - ids.keys() - match.merged.keys()):
+        roster.drop(stand_in)
+    for turn in stayed:
+        stand_in = match.speakers[turn.id]
+        if stand_in not in ids:
+            ids[stand_in] = memory.issue()
+        if ids[stand_in] != stand_in:
+            roster.add(ids[stand_in], turn.voiceprint)
+
+    moved = {id: ids[heir] for id, heir in match.moved.items() if id in memory.voices and heir in ids}
+    speakers = {turn.id: ids[match.speakers[turn.id]] for turn in stayed}
+    for turn in late:
+        speakers[turn.id] = moved.get(turn.speaker, turn.speaker)
+        roster.add(speakers[turn.id], turn.voiceprint)
+    memory.relabel(speakers, {id: heir for id, heir in moved.items() if id in match.merged})
+    for id in memory.trim_gallery():
+        roster.drop(id)
+
+    event = memory.clustering = clustering_event(stream, memory, result, [turn.id for turn in stayed])
+    memory.counters.clustered = job.arrivals
+    for id, speaker in event.changed.items():
+        memory.window.put(id, replace(memory.window[id], announced=speaker))
+    return event

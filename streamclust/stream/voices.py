@@ -1,0 +1,74 @@
+"""Every speaker id in use. Those with no segment in the window are the gallery."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.stream.rows import Turn, Voice
+from streamclust.stream.table import Table
+
+POOLED_SEGMENTS = 50  # a voiceprint weighs no more than this, so that it follows a change of radio
+MAX_RADIOS = 20  # listed for one speaker
+
+
+class Voices(Table[Voice]):
+    def __init__(self) -> None:
+        super().__init__("voice", Voice)
+
+    def shown(self, id: str) -> Voice:
+        """The voice whose id and name this one is shown under."""
+        return self._rows[self._rows[id].merged_into or id]
+
+    def families(self) -> dict[str, list[Voice]]:
+        """The voices that are shown under each id."""
+        families = defaultdict(list)
+        for voice in self.values():
+            families[voice.merged_into or voice.id].append(voice)
+        return dict(families)
+
+    def curated(self) -> set[str]:
+        """The ids that a user has named or merged, which no re-clustering may undo."""
+        merged = {id for voice in self.values() if voice.merged_into for id in (voice.id, voice.merged_into)}
+        return merged | {voice.id for voice in self.values() if voice.name}
+
+    def take_in(self, id: str, other: Voice) -> None:
+        """Add another's past to this voice's."""
+        voice = self._rows[id]
+        if other.voiceprint is None:
+            return
+        earlier, later = sorted((voice, other), key=lambda each: each.sequence)
+        radios = Counter(other.radios) + Counter(voice.radios)  # of equals, the newer stays listed
+        self.put(
+            id,
+            replace(
+                voice,
+                voiceprint=pooled(voice.voiceprint, other.voiceprint),
+                segments=voice.segments + other.segments,
+                seconds=voice.seconds + other.seconds,
+                radios=dict(radios.most_common(MAX_RADIOS)),
+                time=earlier.time if later.time is None else later.time,
+                received=later.received,
+                sequence=later.sequence,
+            ),
+        )
+
+
+def remains_of(turn: Turn, arrivals: int) -> Voice:
+    """What a turn leaves to its voice when it leaves the window."""
+    return Voice(
+        id=turn.speaker,
+        voiceprint=turn.voiceprint,
+        segments=1,
+        seconds=turn.duration,
+        radios={} if turn.radio_id is None else {turn.radio_id: 1},
+        time=turn.time,
+        received=turn.received,
+        sequence=arrivals,
+    )
+
+
+def pooled(kept: Voiceprint | None, added: Voiceprint) -> Voiceprint:
+    pool = added if kept is None else Voiceprint.pool([kept, added])
+    if pool.segments <= POOLED_SEGMENTS:
+        return pool
+    return Voiceprint(pool.vector, pool.speech_seconds * POOLED_SEGMENTS / pool.segments, POOLED_SEGMENTS)
