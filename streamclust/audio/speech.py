@@ -1,0 +1,67 @@
+"""Which frames hold speech, and not silence, hiss, tones, a squelch tail or a scrambled vocoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, special
+
+from streamclust.arrays import Flags, Floats
+from streamclust.audio.features import Frames
+
+CONTEXT_FRAMES = 130  # no decision depends on a frame further away than this
+_FLOOR = 12.0  # nepers of power, 52 dB: anything further down is simply "far down"
+
+
+@dataclass(frozen=True, eq=False)
+class SpeechDetector:
+    """A small perceptron over `cues`, whose scaling is folded into the first layer."""
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def probabilities(self, frames: Frames) -> Floats:
+        layer = cues(frames)
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            layer = np.maximum(layer @ weights + bias, 0)
+        probabilities: Floats = special.expit(layer @ self.weights[-1] + self.biases[-1])[:, 0]
+        return probabilities
+
+    def detect(self, frames: Frames) -> Flags:
+        """A likely frame counts only near a syllable that is beyond doubt; noise has stray likely frames."""
+        probabilities = self.probabilities(frames)
+        syllable = ndimage.uniform_filter1d(probabilities, 15, mode="constant") > 0.9
+        speech: Flags = (probabilities > 0.5) & ndimage.maximum_filter1d(syllable, 101)
+        return speech
+
+
+def cues(frames: Frames) -> Floats:
+    """What tells speech from other sounds, in terms that do not depend on the level."""
+    energy = frames.cepstra[:, 0]
+    shape = np.maximum(frames.log_mel - energy[:, None], -_FLOOR)
+    bands = (shape[:, ::2] + shape[:, 1::2]) / 2
+    local = np.column_stack(
+        [
+            frames.periodicity,
+            frames.tonality,
+            shape.max(axis=1),
+            np.minimum(_change(frames.log_pitch[:, None], 1), 0.2),
+            np.minimum(_change(energy[:, None], 2), 3),
+            _change(bands, 1),
+            _change(bands, 4),
+        ]
+    )
+    nearby_bands = ndimage.uniform_filter1d(bands, 41, axis=0)
+    contrasts = [
+        np.minimum(np.abs(extreme(energy, span) - energy), _FLOOR)
+        for span in (9, 31, 121)
+        for extreme in (ndimage.maximum_filter1d, ndimage.minimum_filter1d)
+    ]
+    trends = [ndimage.uniform_filter1d(local, span, axis=0) for span in (7, 31, 101)]
+    return np.column_stack([bands, nearby_bands, local, *trends, *contrasts])
+
+
+def _change(rows: Floats, reach: int) -> Floats:
+    places = np.arange(len(rows))
+    step = rows.take(places + reach, axis=0, mode="clip") - rows.take(places - reach, axis=0, mode="clip")
+    change: Floats = np.abs(step).mean(axis=1)
+    return change

@@ -1,0 +1,71 @@
+"""Stochastic cosine vector quantisation (Cohen and Lapidot, Algorithm 4 and Figure 1)."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from streamclust.arrays import Floats, Indices
+from streamclust.clustering.labels import compact, membership
+from streamclust.embedding.geometry import unit_length
+
+ADAPTATION = 0.005  # the paper's alpha
+_DRAWS_PER_WORD = 200  # in one batch: enough to move a code word about two thirds of the way
+_BATCHES = 14
+_COARSE_RATIO = 1.5
+
+
+def quantise(directions: Floats, codebook: Floats, rng: Generator) -> Indices:
+    """Train the codebook on unit vectors and label each by its nearest code word.
+
+    The paper draws one vector at a time. Here a batch of draws is matched to the codebook at once,
+    and each code word then moves as far as that many single updates would have taken it.
+    """
+    count = len(directions)
+    for _ in range(_BATCHES):
+        draws = rng.multinomial(_DRAWS_PER_WORD * len(codebook), np.full(count, 1 / count))
+        won = membership((directions @ codebook.T).argmax(axis=1), len(codebook)) * draws.astype(np.float32)
+        wins = won.sum(axis=1, keepdims=True)
+        kept = (1 - ADAPTATION) ** wins
+        codebook = unit_length(kept * codebook + (1 - kept) * (won @ directions) / np.maximum(wins, 1))
+    return compact((directions @ codebook.T).argmax(axis=1))
+
+
+def random_codebook(directions: Floats, size: int, rng: Generator) -> Floats:
+    """The paper's start."""
+    return directions[rng.choice(len(directions), size, replace=False)]
+
+
+def spread_codebook(directions: Floats, size: int, rng: Generator, start: Floats | None = None) -> Floats:
+    """Add data vectors to `start`, each the best of a few drawn far from the code words so far.
+
+    A plain random start gives one speaker two code words and another none, and no update mends that.
+    """
+    words = list(random_codebook(directions, 1, rng) if start is None else start)
+    distance = 1 - (directions @ np.array(words).T).max(axis=1)
+    while len(words) < size:
+        cumulative = np.cumsum(np.maximum(distance, 1e-6) ** 2)
+        tries = directions[np.searchsorted(cumulative, rng.random(6) * cumulative[-1] * 0.999999)]
+        outcomes = np.minimum(distance, 1 - tries @ directions.T)
+        best = outcomes.sum(axis=1).argmin()
+        words.append(tries[best])
+        distance = outcomes[best]
+    return np.array(words)
+
+
+def search_size(largest: int, estimate: Callable[[int], float]) -> int:
+    """The codebook size up to `largest` with the highest estimated K, searched from coarse to fine."""
+    tried: dict[int, float] = {}
+
+    def best_after(*sizes: int) -> int:
+        tried.update({size: estimate(size) for size in sizes if 1 <= size <= largest and size not in tried})
+        return max(tried, key=tried.__getitem__)
+
+    size = best = 1
+    # Far past the peak, K only falls.
+    while size < largest and size < max(4 * best, 8) or (size < largest and tried[best] < 0.5):
+        best = best_after(size, size := min(largest, max(size + 1, round(size * _COARSE_RATIO))))
+    for share in (0.2, 0.1, 0.05):
+        stride = max(1, round(best * share))
+        best = best_after(best, best - stride, best + stride)
+    return best

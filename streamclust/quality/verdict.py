@@ -1,0 +1,34 @@
+"""A clustering with what the estimator makes of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:  # the command line reads the default below, and must start without numpy
+    from streamclust.arrays import Flags, Floats, Indices
+
+DEFAULT_MIN_K = 0.8
+
+
+class Candidate(NamedTuple):
+    """One of the clusterings that were weighed."""
+
+    method: str
+    clusters: int
+    k: float
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    labels: Indices  # from 0, with no gaps
+    method: str
+    k: float
+    acp: float
+    asp: float
+    k_low: float
+    usable: bool
+    reason: str | None
+    purity: Floats  # one for each cluster
+    speaker_usable: Flags
+    candidates: tuple[Candidate, ...] = ()

@@ -1,0 +1,104 @@
+"""Fitting the speech detector to simulated transmissions, in which the truth is known."""
+
+from functools import partial
+from itertools import islice, pairwise
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from streamclust.arrays import Flags, Floats, Samples
+from streamclust.audio.features import HOP, FrontEnd, analyse, without_offset
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.audio.speech import SpeechDetector, cues
+from streamclust.training.channel import Transmission
+from streamclust.training.codecs import available_codecs, scrambled
+from streamclust.training.corpus import Corpus
+from streamclust.training.noise import NOISES, broadband, tones
+from streamclust.training.simulation import Take, Traffic, training_traffic
+from streamclust.training.workers import Workers
+
+_HIDDEN_SIZES = (64, 32)
+_BATCH = 512
+
+
+def fit_detector(
+    corpus: Corpus, as_is: Corpus, front_end: FrontEnd, systems: int, rng: Generator, workers: Workers
+) -> SpeechDetector:
+    traffic, total = training_traffic(corpus, as_is, systems * 40 // (3 * len(corpus)) + 1, rng)
+    # The as-is systems come last, so a stride reaches every kind.
+    stride = max(1, total // systems)
+    chosen = islice(traffic, 0, None, stride)
+    examples = workers.map("Simulating noise", partial(_examples, front_end), chosen, -(-total // stride))
+    inputs, targets = (np.concatenate(part) for part in zip(*examples, strict=True))
+    return _fit_perceptron(inputs, targets, rng, workers)
+
+
+def _examples(front_end: FrontEnd, traffic: Traffic) -> tuple[Floats, Flags]:
+    rng = np.random.default_rng(traffic.seed)
+    takes = [Take(take.voice, take.pieces[:1]) for take in traffic.takes]
+    heard = [each for take in Traffic(traffic.system, takes, traffic.seed).transmit() for each in take]
+    distractions = [_distraction(rng) for _ in range(len(heard) // 3 + 1)]
+    if any(codec.encoder == "libcodec2" for codec in available_codecs()):
+        distractions += np.split(scrambled(6, rng)[: 5 * SAMPLE_RATE] / 2, 2)
+    if traffic.system.codec:
+        distractions = traffic.system.codec.transcode(distractions)
+    for index, sound in enumerate(distractions):
+        aside = Transmission(sound, np.zeros(len(sound) // HOP, bool))
+        if rng.random() < 0.5:
+            heard.append(aside)
+            continue
+        spoken = heard[index % len(heard)]
+        quieter = spoken._replace(samples=spoken.samples * rng.lognormal(-1, 1))
+        parts = (aside, quieter) if rng.random() < 0.5 else (quieter, aside)
+        heard[index % len(heard)] = Transmission(*map(np.concatenate, zip(*parts, strict=True)))
+    rows = [cues(analyse(without_offset(each.samples.astype(np.float32)), front_end)) for each in heard]
+    return np.concatenate(rows), np.concatenate([each.speech for each in heard])
+
+
+def _distraction(rng: Generator) -> Samples:
+    count = HOP * int(rng.uniform(20, 300))
+    if rng.random() < 0.4:
+        sound = np.resize(tones(rng, count / SAMPLE_RATE), count)
+        sound = sound + broadband(count, rng) * 10 ** (-rng.uniform(10, 90) / 20)
+    else:
+        sound = NOISES[rng.choice(list(NOISES))](count, rng)
+    silence = np.zeros(HOP * int(rng.exponential(30)) * (rng.random() < 0.4))
+    sound = np.concatenate([silence, sound, silence]) / (np.abs(sound).max() + 1e-9)
+    return (sound * rng.uniform(0, 0.9) ** 2).astype(np.float32)
+
+
+def _fit_perceptron(inputs: Floats, targets: Flags, rng: Generator, workers: Workers) -> SpeechDetector:
+    """Cross-entropy, by Adam."""
+    centre, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6
+    inputs = (inputs - centre) / spread
+    shapes = list(pairwise((inputs.shape[1], *_HIDDEN_SIZES, 1)))
+    weights = [rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in shapes]
+    biases = [np.zeros(shape[1], np.float32) for shape in shapes]
+    parameters = [*weights, *biases]
+    momenta, powers = ([np.zeros_like(each) for each in parameters] for _ in range(2))
+    steps = max(1500, 8 * len(inputs) // _BATCH)
+    for step in workers.steps("Speech detector", steps):
+        batch = rng.integers(len(inputs), size=_BATCH)
+        gradients = _gradients(weights, biases, inputs[batch], targets[batch])
+        rate = 4e-3 * min(1, (step + 1) / 200) * (1 - step / steps)
+        for parameter, gradient, momentum, power in zip(parameters, gradients, momenta, powers, strict=True):
+            momentum += 0.1 * (gradient - momentum)
+            power += 0.01 * (gradient**2 - power)
+            parameter -= rate * momentum / (np.sqrt(power) + 1e-7)
+    biases[0] -= (centre / spread) @ weights[0]
+    weights[0] /= spread[:, None]
+    return SpeechDetector(tuple(weights), tuple(biases))
+
+
+def _gradients(weights: list[Floats], biases: list[Floats], inputs: Floats, targets: Flags) -> list[Floats]:
+    layers = [inputs]
+    for weight, bias in zip(weights[:-1], biases[:-1], strict=True):
+        layers.append(np.maximum(layers[-1] @ weight + bias, 0))
+    error = (special.expit(layers[-1] @ weights[-1] + biases[-1]) - targets[:, None]) / len(inputs)
+    of_weights, of_biases = [], []
+    for layer, weight in zip(layers[::-1], weights[::-1], strict=True):
+        of_weights.append(layer.T @ error)
+        of_biases.append(error.sum(axis=0))
+        error = error @ weight.T * (layer > 0)
+    return of_weights[::-1] + of_biases[::-1]

@@ -1,0 +1,80 @@
+"""Fitting a UBM and its total variability matrix, both by expectation-maximisation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import lapack
+
+from streamclust.arrays import Floats
+from streamclust.embedding.ivector import TotalVariability
+from streamclust.embedding.ubm import Ubm
+
+_UBM_FRAMES = 400_000
+_BATCH = 512
+
+
+def fit_ubm(rows: Floats, gaussians: int, rng: Generator) -> Ubm:
+    spread = rows.std(axis=0)
+    means = rows[rng.choice(len(rows), gaussians, replace=False)]
+    ubm = Ubm(np.full(gaussians, 1 / gaussians, np.float32), means, np.tile(spread, (gaussians, 1)))
+    # Early rounds only need to find the way, so they see less.
+    for size in np.geomspace(_UBM_FRAMES / 10, _UBM_FRAMES, 24).astype(int):
+        sample = rows[rng.integers(len(rows), size=min(size, len(rows)))]
+        sums = np.zeros((gaussians, 1 + 2 * rows.shape[1]))
+        for batch in np.array_split(sample, len(sample) // 4096 + 1):
+            sums += ubm.posteriors(batch)[0].T @ np.hstack([np.ones_like(batch[:, :1]), batch, batch**2])
+        counts = sums[:, :1] + 1e-3
+        first, second = np.hsplit(sums[:, 1:] / counts, 2)
+        deviations = np.sqrt(np.maximum(second - first**2, 0.01 * spread**2))
+        ubm = Ubm(*(part.astype(np.float32) for part in (counts[:, 0] / counts.sum(), first, deviations)))
+    return ubm
+
+
+def fit_total_variability(
+    view: Floats, ubm: Ubm, groups: Sequence[Floats], rank: int, rounds: int, rng: Generator
+) -> TotalVariability:
+    """Each group holds the observed rows of what is to count as one recording."""
+    counts = np.empty((len(groups), len(ubm.weights)), np.float32)
+    offsets = np.empty((len(groups), *ubm.means.shape), np.float32)
+    for index, rows in enumerate(groups):
+        statistics = ubm.statistics(rows @ view)
+        counts[index], offsets[index] = statistics.counts, statistics.offsets
+    model = TotalVariability(view, ubm, _principal_loadings(counts, offsets, rank, rng))
+    for _ in range(rounds):
+        model = TotalVariability(view, ubm, _improved_loadings(model, counts, offsets))
+    return TotalVariability(view, ubm, model.loadings.astype(np.float16))
+
+
+def _principal_loadings(counts: Floats, offsets: Floats, rank: int, rng: Generator) -> Floats:
+    """A start from the supervectors' leading directions saves most rounds of EM."""
+    typical = np.sqrt(counts.mean(axis=0) + 1)[:, None]
+    supervectors = (offsets / (counts[:, :, None] + 8) * typical).reshape(len(counts), -1)
+    basis = rng.standard_normal((supervectors.shape[1], rank), np.float32)
+    for _ in range(3):
+        basis = np.linalg.qr(supervectors.T @ (supervectors @ basis))[0]
+    loadings: Floats = (basis * (supervectors @ basis).std(axis=0)).reshape(*offsets.shape[1:], rank)
+    return loadings / typical[:, :, None]
+
+
+def _improved_loadings(model: TotalVariability, counts: Floats, offsets: Floats) -> Floats:
+    rank, triangle = model.rank, np.tri(model.rank, dtype=bool)
+    rows, columns = np.nonzero(triangle)
+    # The last row sums over all recordings alike, for the minimum-divergence step.
+    moments = np.zeros((counts.shape[1] + 1, len(rows)), np.float32)
+    cross = np.zeros((offsets[0].size, rank), np.float32)
+    for start in range(0, len(counts), _BATCH):
+        batch = slice(start, start + _BATCH)
+        flat = offsets[batch].reshape(-1, len(cross))
+        evidence = flat @ model.loadings.reshape(-1, rank)
+        means, seconds = np.empty_like(evidence), np.empty((len(flat), len(rows)), np.float32)
+        for index, factor in enumerate(model.precision_factors(counts[batch])):
+            means[index] = mean = lapack.spotrs(factor, evidence[index])[0]
+            seconds[index] = lapack.strttp(lapack.spotri(factor)[0] + np.outer(mean, mean).T)[0]
+        moments += np.vstack([counts[batch].T, np.full(len(flat), 1 / len(counts), np.float32)]) @ seconds
+        cross += flat.T @ means
+    full = np.zeros((len(moments), rank, rank))
+    full[:, rows, columns] = full[:, columns, rows] = moments
+    loadings = np.linalg.solve(full[:-1] + 1e-3 * np.eye(rank), cross.reshape(model.loadings.shape).mT).mT
+    improved: Floats = (loadings @ np.linalg.cholesky(full[-1])).astype(np.float32)
+    return improved
