@@ -7,11 +7,14 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from pathlib import Path
 
 import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
+
+from streamclust.sources.wav import wav_bytes
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin")
 SHIPPED_CONF = Path(__file__).parents[1] / "service" / "mosquitto.conf"
@@ -94,6 +97,10 @@ class Subscriber:
         """The JSON of the messages so far whose topic has this ending."""
         return [json.loads(each.payload) for each in self.messages[:] if each.topic.endswith(ending)]
 
+    def take(self):
+        """The JSON of the messages so far, which are then no longer kept."""
+        return [json.loads(self.messages.pop(0).payload) for _ in range(len(self.messages))]
+
     def wait(self, ending, count=1, where=lambda message: True):
         """The messages with this ending for which `where` holds, once there are `count` of them."""
 
@@ -102,6 +109,19 @@ class Subscriber:
             return len(found) >= count and found
 
         return wait_for(enough, f"{count} of {ending}")
+
+    def ask(self, stream, **control):
+        """The reply to a control request."""
+        request_id = uuid.uuid4().hex
+        self.publish(f"streamclust/{stream}/control", control | {"request_id": request_id})
+        return self.wait("/reply", where=lambda reply: reply["request_id"] == request_id)[0]
+
+    def send_turns(self, stream, turns):
+        """Publish (voice, samples) pairs under the ids <voice>-<number>. Return the clustering of them all."""
+        ids = [f"{voice}-{number}" for number, (voice, _) in enumerate(turns)]
+        for id, (_, samples) in zip(ids, turns, strict=True):
+            self.publish(f"streamclust/{stream}/audio/{id}", wav_bytes(samples))
+        return self.wait(f"/{stream}/clustering", where=lambda event: event["labels"].keys() >= set(ids))[-1]
 
     def close(self):
         self.client.disconnect()
@@ -116,7 +136,7 @@ class Daemon:
         self.state, self._log, self.process = folder / "state", folder / "serve.log", None
         self.command = [sys.executable, "-m", "streamclust", "serve", "--broker", url, "--state", self.state]
         self.command += [str(option) for option in options]
-        self._env = os.environ | (env or {})
+        self._env = os.environ | {"STREAMCLUST_QUIET_SECONDS": "0.2"} | (env or {})
 
     @property
     def log(self):

@@ -1,13 +1,13 @@
 """The JSON messages of the MQTT interface, other than a stream's own events."""
 
 import base64
+import codecs
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     JsonValue,
     PlainSerializer,
@@ -15,9 +15,9 @@ from pydantic import (
     StrictInt,
     ValidationError,
     WithJsonSchema,
-    field_validator,
     model_validator,
 )
+from pydantic_core import from_json
 
 from streamclust.errors import InputError
 from streamclust.stream.events import ClusteringEvent, Message, Quality, Text
@@ -64,10 +64,12 @@ class SegmentMessage(Message):
     radio_id: str | StrictInt | None = None
     meta: JsonValue = Field(default=None, description="Echoed in the label.")
 
-    @field_validator("time", mode="after")
-    @classmethod
-    def _to_epoch(cls, time: float | datetime | None) -> float | None:
-        return time.timestamp() if isinstance(time, datetime) else time
+    @property
+    def epoch_seconds(self) -> float | None:
+        try:
+            return self.time.timestamp() if isinstance(self.time, datetime) else self.time
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"time: {error}") from error
 
 
 class Control(Message):
@@ -130,24 +132,40 @@ class Status(Message):
 class Identity(BaseModel):
     """What can be saved of a faulty message, so that its sender knows the answer."""
 
-    model_config = ConfigDict(frozen=True)
-
     id: str | StrictInt | None = None
     request_id: RequestId = None
+
+    @classmethod
+    def salvage(cls, payload: bytes) -> Self:
+        try:
+            text = payload.removeprefix(codecs.BOM_UTF8)
+            return cls.model_validate(from_json(text, allow_partial=True))
+        except ValueError:
+            return cls()
 
 
 _Parsed = TypeVar("_Parsed", bound=BaseModel)
 
 
-def parse(kind: type[_Parsed], payload: bytes) -> _Parsed:
+def parse(kind: type[_Parsed], payload: bytes | bytearray) -> _Parsed:
     """Raise InputError, naming the first field at fault and never quoting audio."""
     try:
-        return kind.model_validate_json(payload.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError("not JSON in UTF-8") from error
+        return kind.model_validate_json(payload.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        faults: list[Any] = error.errors(include_input=False)
-        place = faults[0]["loc"][:1]
-        # A field that takes several types fails once for each.
-        causes = [fault["msg"].removeprefix("Value error, ") for fault in faults if fault["loc"][:1] == place]
-        raise InputError(": ".join([*map(str, place), "; or ".join(causes[:2])])) from error
+        raise _explained(error) from error
+
+
+def build(kind: type[_Parsed], fields: dict[str, Any]) -> _Parsed:
+    """The same, from Python values."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise _explained(error) from error
+
+
+def _explained(error: ValidationError) -> InputError:
+    faults = error.errors(include_input=False)
+    place = faults[0]["loc"][:1]
+    # A field that takes several types fails once for each.
+    causes = [fault["msg"].removeprefix("Value error, ") for fault in faults if fault["loc"][:1] == place]
+    return InputError(": ".join([*map(str, place), "; or ".join(dict.fromkeys(causes[:2]))]))

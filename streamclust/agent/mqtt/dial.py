@@ -13,6 +13,10 @@ from streamclust.errors import BrokerError, InputError
 _KEEPALIVE_SECONDS = 30
 
 
+class RefusedError(BrokerError):
+    """The broker is there, but waiting will not help: it does not trust us, or we it."""
+
+
 def new_client(broker: BrokerSettings, session: str = "") -> Client:
     """A client of MQTT 3.1.1, which every broker speaks. With a `session` the broker keeps its messages."""
     client = Client(CallbackAPIVersion.VERSION2, session, clean_session=not session, manual_ack=bool(session))
@@ -29,7 +33,7 @@ def dial(client: Client, broker: BrokerSettings) -> None:
     try:
         client.connect(broker.host, broker.port, _KEEPALIVE_SECONDS)
     except ssl.SSLCertVerificationError as error:
-        raise BrokerError(
+        raise RefusedError(
             f"the certificate of {broker.url} is not trusted ({error.verify_message}): "
             "check the host's name, or give its authority with --ca-file"
         ) from error
@@ -38,7 +42,9 @@ def dial(client: Client, broker: BrokerSettings) -> None:
 
 
 def refusal(broker: BrokerSettings, reason: ReasonCode) -> BrokerError:
-    return BrokerError(
+    if reason == "Server unavailable":
+        return BrokerError(f"the broker at {broker.url} is not ready")
+    return RefusedError(
         f"the broker at {broker.url} refused ({reason}): check --username, the password and the broker's ACL"
     )
 

@@ -1,0 +1,45 @@
+# docker compose -f service/compose.yaml up -d: a broker on this machine's port 1883, and the daemon.
+name: streamclust
+
+services:
+  mosquitto:
+    image: eclipse-mosquitto:2
+    # The same settings as outside a container, but on the container's own interface and volume.
+    command:
+      - sh
+      - -c
+      - >-
+        sed -e 's|^listener 1883 127.0.0.1|listener 1883|' -e 's|/var/lib/mosquitto/|/mosquitto/data/|'
+        /streamclust.conf > /tmp/mosquitto.conf && exec mosquitto -c /tmp/mosquitto.conf
+    ports:
+      - 127.0.0.1:1883:1883
+    volumes:
+      - ./mosquitto.conf:/streamclust.conf:ro
+      - broker:/mosquitto/data
+    restart: unless-stopped
+
+  streamclust:
+    build:
+      context: ..
+      dockerfile: service/Dockerfile
+    environment:
+      STREAMCLUST_BROKER: mqtt://mosquitto:1883
+      STREAMCLUST_LOG_FORMAT: json
+      # STREAMCLUST_TRUNK_RECORDER: trunk_recorder
+    volumes:
+      - state:/state
+    depends_on:
+      - mosquitto
+    read_only: true
+    tmpfs:
+      - /tmp
+    cap_drop:
+      - ALL
+    security_opt:
+      - no-new-privileges:true
+    stop_grace_period: 60s
+    restart: unless-stopped
+
+volumes:
+  broker:
+  state:

@@ -1,0 +1,63 @@
+"""The daemon: an agent between a broker, and perhaps a watched folder, and the broker again."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from streamclust.agent.agent import Agent
+from streamclust.agent.logs import log_outcome
+from streamclust.agent.mqtt.link import Link
+from streamclust.agent.settings import DaemonSettings
+from streamclust.agent.tasks import background, wait_at_most
+from streamclust.agent.watching import Watching
+from streamclust.agent.work.lanes import FairQueue
+from streamclust.agent.work.parcel import Parcel
+from streamclust.sources.talkgroups import Talkgroups
+
+log = logging.getLogger(__name__)
+
+_FINISH_SECONDS = 30.0  # for the input that nobody else keeps, after a request to stop
+
+
+async def run_daemon(settings: DaemonSettings, stop: asyncio.Event) -> None:
+    async with running_daemon(settings):
+        await stop.wait()
+
+
+@asynccontextmanager
+async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
+    """Serve for the length of the block. The agent has the observers, the counters and `request`."""
+    talkgroups = Talkgroups.parse(settings.group, settings.ignore)
+    agent = Agent(FairQueue(), settings=settings.agent)  # the intake and the watcher bound what they put in
+    agent.observers.append(log_outcome)
+    link = Link(settings, talkgroups, agent)
+    async with AsyncExitStack() as stack:
+        stack.callback(link.intake.backlog.close)
+        await stack.enter_async_context(agent.running(outbox=True, finish=False))
+        log.info("started", extra={"state": settings.agent.state, "shard": settings.agent.shard})
+        watchers = []
+        if settings.watch:
+            watchers.append(Watching(settings.watch, agent))
+            await watchers[0].open(talkgroups, settings.backfill)
+        await stack.enter_async_context(background(link.run()))
+        async with background(*(watcher.run() for watcher in watchers)):
+            yield agent
+        link.intake.closing = True
+        await _finish(agent)
+        await link.leave()
+    log.info("stopped")
+
+
+async def _finish(agent: Agent) -> None:
+    """Work off what would be lost otherwise. The rest comes again at the next start."""
+    inbox = agent.inbox
+    for entry in [inbox.get_nowait() for _ in range(inbox.qsize())]:
+        if not (isinstance(entry, Parcel) and entry.replaceable):
+            inbox.put_nowait(entry)
+        inbox.task_done()
+    if not agent.counters.problem:
+        await wait_at_most(_FINISH_SECONDS, inbox.join())
+    if not inbox.empty():
+        agent.counters.dropped += inbox.qsize()
+        log.error("QoS 0 messages were dropped: no time was left", extra={"total": agent.counters.dropped})

@@ -1,0 +1,134 @@
+"""One connection to the broker: paho, driven by the event loop.
+
+Each connection has a client of its own. So an acknowledgement left over from an earlier one, which
+would consume a different message, has nowhere to go.
+"""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+
+from streamclust.agent.mqtt.dial import dial, refusal
+from streamclust.agent.settings import BrokerSettings
+from streamclust.agent.topics import QOS
+from streamclust.errors import BrokerError
+
+_Answer = TypeVar("_Answer")
+
+
+class Connection:
+    """Whatever is awaited raises BrokerError once the connection is lost."""
+
+    def __init__(
+        self, client: Client, broker: BrokerSettings, on_message: Callable[[MQTTMessage], None]
+    ) -> None:
+        self._client, self._broker = client, broker
+        self._loop = asyncio.get_running_loop()
+        self._socket: socket.socket | None = None
+        self._accepted: asyncio.Future[ReasonCode] = self._loop.create_future()
+        self._closed: asyncio.Future[None] = self._loop.create_future()
+        self._answers: dict[int | None, asyncio.Future[Any]] = {}  # by packet id
+        self.resumed = False  # the broker had kept our session
+        client.max_inflight_messages_set(0)  # the caller bounds them
+        client.on_connect = self._on_connect
+        client.on_message = lambda _client, _data, message: on_message(message)
+        client.on_publish = client.on_subscribe = self._on_answer
+
+    async def open(self) -> None:
+        client, loop = self._client, self._loop
+        await asyncio.to_thread(dial, client, self._broker)
+        opened = client.socket()
+        if not isinstance(opened, socket.socket):
+            raise self._lost()
+        self._socket = opened
+        client.on_socket_close = lambda *_: self._detach()
+        client.on_socket_register_write = lambda *_: loop.add_writer(opened, client.loop_write)
+        client.on_socket_unregister_write = self._on_written
+        loop.add_reader(opened, self._read)
+        self._keep_alive()
+        if (reason := await self._await(self._accepted)).is_failure:
+            raise refusal(self._broker, reason)
+
+    async def subscribe(self, topics: list[str]) -> None:
+        _, packet = self._client.subscribe([(topic, QOS) for topic in topics])
+        for reason in await self._await(self._expect(packet)):
+            if reason.is_failure:
+                raise refusal(self._broker, reason)
+
+    async def publish(self, *messages: tuple[str, str, bool]) -> None:
+        """Send each (topic, payload, retain) in order, and return once the broker has them all."""
+        sent = [self._client.publish(topic, payload, QOS, retain).mid for topic, payload, retain in messages]
+        for answer in [self._expect(packet) for packet in sent]:
+            await self._await(answer)
+
+    def acknowledge(self, packet: int) -> None:
+        if self._socket:
+            self._client.ack(packet, QOS)
+
+    async def watch(self) -> None:
+        await self._await(self._loop.create_future())
+
+    async def disconnect(self) -> None:
+        """Leave in good order, so that the broker does not publish the will."""
+        self._client.disconnect()
+        await asyncio.wait([self._closed])
+
+    def abort(self) -> None:
+        if opened := self._socket:
+            self._detach()
+            opened.close()
+
+    def _detach(self) -> None:
+        if self._socket:
+            self._client.on_socket_register_write = self._client.on_socket_unregister_write = None
+            self._loop.remove_reader(self._socket)
+            self._loop.remove_writer(self._socket)
+            self._socket = None
+            self._closed.set_result(None)
+
+    def _read(self) -> None:
+        self._client.loop_read()
+        # Bytes that TLS has decrypted already do not make the socket readable.
+        while isinstance(self._socket, ssl.SSLSocket) and self._socket.pending():
+            self._client.loop_read()
+
+    def _keep_alive(self) -> None:
+        if self._socket:
+            self._client.loop_misc()
+            self._loop.call_later(1, self._keep_alive)
+
+    def _expect(self, packet: int | None) -> asyncio.Future[Any]:
+        self._answers[packet] = self._loop.create_future()
+        return self._answers[packet]
+
+    async def _await(self, answer: asyncio.Future[_Answer]) -> _Answer:
+        if not answer.done():
+            either: list[asyncio.Future[Any]] = [answer, self._closed]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise self._lost()
+        return answer.result()
+
+    def _lost(self) -> BrokerError:
+        return BrokerError(
+            f"the connection to {self._broker.url} was closed. If this repeats, "
+            "another daemon may have the same --instance name, or the port may need mqtts://"
+        )
+
+    def _on_connect(
+        self, _client: Any, _data: Any, flags: ConnectFlags, reason: ReasonCode, _more: Any
+    ) -> None:
+        self.resumed = flags.session_present
+        self._accepted.set_result(reason)
+
+    def _on_written(self, _client: Any, _data: Any, opened: Any) -> None:
+        self._loop.remove_writer(opened)
+
+    def _on_answer(self, _client: Any, _data: Any, packet: int, reasons: Any, _more: Any) -> None:
+        if answer := self._answers.pop(packet, None):
+            answer.set_result(reasons)

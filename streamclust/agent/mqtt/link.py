@@ -1,0 +1,104 @@
+"""Keeps the agent connected to its broker, and its status published."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from streamclust.agent.agent import Agent
+from streamclust.agent.messages import Status
+from streamclust.agent.mqtt.connection import Connection
+from streamclust.agent.mqtt.courier import Courier
+from streamclust.agent.mqtt.dial import RefusedError, new_client
+from streamclust.agent.mqtt.intake import Intake, Receipts
+from streamclust.agent.settings import DaemonSettings
+from streamclust.agent.tasks import background, wait_at_most
+from streamclust.agent.topics import QOS, Topics
+from streamclust.errors import BrokerError
+from streamclust.sources.talkgroups import Talkgroups
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = (0.25, 5.0)  # the first and the longest pause before connecting again
+_REPORT_SECONDS = 0.5
+_GOODBYE_SECONDS = 5.0
+_OFFLINE = Status(state="offline").to_json()
+
+
+class Link:
+    def __init__(self, settings: DaemonSettings, talkgroups: Talkgroups, agent: Agent) -> None:
+        self._broker, self._instance, self._agent = settings.broker, settings.name, agent
+        topics = Topics(settings.broker.prefix)
+        self._status_topic = topics.status(settings.name)
+        self.intake = Intake(settings, talkgroups, agent)
+        self._courier = Courier(agent, topics)
+        self._connection: Connection | None = None
+        self._was_online = self._leaving = False
+        self._pause = _RETRY_SECONDS[0]
+        self._complaint = ""
+
+    async def run(self) -> None:
+        """Wait out a broker that is absent. One that refuses from the start is a mistake in the settings."""
+        while not self._leaving:
+            try:
+                await self._connect()
+            except BrokerError as error:
+                if isinstance(error, RefusedError) and not self._was_online:
+                    raise
+                if str(error) != self._complaint and not self._leaving:
+                    self._complaint = str(error)
+                    log.warning("waiting for the broker", extra={"cause": error})
+                await asyncio.sleep(self._pause)
+                self._pause = min(2 * self._pause, _RETRY_SECONDS[1])
+
+    async def leave(self) -> None:
+        """Deliver what is committed, and say that we are offline."""
+        if self._connection:
+            await wait_at_most(_GOODBYE_SECONDS, self._courier.emptied())
+        self._leaving = True
+        if self._connection:
+            with suppress(BrokerError):
+                await wait_at_most(_GOODBYE_SECONDS, self._say_goodbye(self._connection))
+
+    async def _say_goodbye(self, connection: Connection) -> None:
+        await connection.publish((self._status_topic, _OFFLINE, True))
+        await connection.disconnect()
+
+    async def _connect(self) -> None:
+        client = new_client(self._broker, session=f"{self._broker.prefix}/{self._instance}".replace("/", ":"))
+        client.will_set(self._status_topic, _OFFLINE, QOS, retain=True)
+        connection: Connection = Connection(
+            client, self._broker, lambda message: self.intake.take(message, receipts, connection.resumed)
+        )
+        receipts = Receipts(connection.acknowledge)
+        try:
+            await connection.open()
+            await connection.subscribe(self.intake.subscriptions())
+            if not connection.resumed:
+                await self._agent.in_worker(lambda worker: worker.upkeep.repeat_clusterings())
+            self._connection, self._agent.counters.connected = connection, True
+            async with background(connection.watch(), self._courier.deliver(connection)):
+                await self._report(connection, receipts)
+            log.warning(
+                "the backlog was full: connecting again for the messages that were left to the broker"
+            )
+            await connection.disconnect()
+        finally:
+            self._connection, self._agent.counters.connected = None, False
+            connection.abort()
+
+    async def _report(self, connection: Connection, receipts: Receipts) -> None:
+        """Keep the status up to date, until messages that had no room can be fetched again."""
+        counters, told = self._agent.counters, None
+        while told is None or not receipts.overflowed or receipts.owing:
+            status = Status(state="online", problem=counters.problem, dropped=counters.dropped)
+            if status != told and not self._leaving:
+                await connection.publish((self._status_topic, status.to_json(), True))
+                if told is None:
+                    log.info("online", extra={"broker": self._broker.url, "instance": self._instance})
+                    self._was_online, self._complaint, self._pause = True, "", _RETRY_SECONDS[0]
+                elif status.dropped > told.dropped:
+                    log.error(
+                        "QoS 0 messages were dropped: the backlog is full", extra={"total": status.dropped}
+                    )
+                told = status
+            await asyncio.sleep(_REPORT_SECONDS)

@@ -1,0 +1,81 @@
+"""From a message's topic and payload to the items that it holds."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from streamclust.agent.messages import Control, Identity, Reply, SegmentMessage, parse
+from streamclust.agent.topics import Address
+from streamclust.agent.work.parcel import Item, Request
+from streamclust.audio.limits import MAX_BYTES
+from streamclust.errors import InputError
+from streamclust.sources.arrival import Arrival
+from streamclust.sources.talkgroups import Talkgroups
+from streamclust.sources.trunk_recorder import read_call_message, unreadable_call
+from streamclust.stream.events import Source, rejected
+from streamclust.stream.names import MAX_NAME_LENGTH, check_stream_name, printable
+from streamclust.stream.segment import Segment
+
+MAX_JSON_BYTES = MAX_BYTES * 3 // 2  # room for the largest audio in base64
+MAX_META_BYTES = 64 * 2**10  # it is echoed, and a label must fit through any broker
+
+
+@dataclass(frozen=True)
+class StreamReader:
+    """For a stream's audio, segment and control topics."""
+
+    topic: str
+    address: Address
+
+    def read(self, payload: bytes) -> list[Item]:
+        """Raise InputError if the message is not valid. Its audio is not looked at yet."""
+        stream, kind, id = self.address
+        check_stream_name(stream)
+        if kind == "audio":
+            return [Arrival(stream, Segment(payload, id or None, source=Source(topic=self.topic)))]
+        if len(payload) > MAX_JSON_BYTES:
+            raise InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB of audio")
+        if kind == "control":
+            return [Request(stream, parse(Control, payload))]
+        return [Arrival(stream, self._segment(parse(SegmentMessage, payload)))]
+
+    def refuse(self, payload: bytes, reason: str) -> list[Item]:
+        (stream, kind, id), identity = self.address, Identity()
+        if kind != "audio":
+            identity = Identity.salvage(payload[:MAX_JSON_BYTES])
+        if kind == "control":
+            stream = printable(stream, MAX_NAME_LENGTH)
+            return [Reply(stream=stream, request_id=identity.request_id, ok=False, error=reason)]
+        id = id or _text(identity.id) or hashlib.sha256(payload).hexdigest()[:16]
+        return [rejected(stream, id, reason, Source(topic=self.topic))]
+
+    def _segment(self, message: SegmentMessage) -> Segment:
+        if len(json.dumps(message.meta, ensure_ascii=False).encode()) > MAX_META_BYTES:
+            raise InputError(f"meta is larger than the limit of {MAX_META_BYTES // 2**10} kB")
+        return Segment(
+            message.audio_base64,
+            id=_text(message.id),
+            time=message.epoch_seconds,
+            radio_id=_text(message.radio_id),
+            meta=message.meta,
+            source=Source(topic=self.topic),
+        )
+
+
+@dataclass(frozen=True)
+class CallReader:
+    """For the audio topic of trunk-recorder's plugin."""
+
+    topic: str
+    talkgroups: Talkgroups
+
+    def read(self, payload: bytes) -> list[Item]:
+        return list(read_call_message(payload, self.topic, self.talkgroups))
+
+    def refuse(self, payload: bytes, reason: str) -> list[Item]:
+        return [unreadable_call(payload, InputError(reason), Source(topic=self.topic))]
+
+
+def _text(value: str | int | None) -> str | None:
+    """An empty field, as a template with nothing to fill in writes it, is no field."""
+    return None if value in (None, "") else str(value)

@@ -1,0 +1,175 @@
+"""The SQLite database: streams' records, events yet to be delivered, and receipts of input."""
+
+import math
+import sqlite3
+import time
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from streamclust.agent.topics import RETAINED, Kind
+
+Changes: TypeAlias = dict[tuple[str, str], bytes | None]
+
+RECEIPTS_KEPT = 10_000  # the latest messages, of which a redelivery is recognised
+RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the one before
+_ERASE_RETRY_SECONDS = 600.0
+
+
+class Letter(NamedTuple):
+    """A message for the broker."""
+
+    stream: str
+    kind: Kind
+    payload: str
+
+
+@dataclass
+class Batch:
+    """What one transaction writes."""
+
+    changes: dict[str, Changes] = field(default_factory=dict)  # by stream
+    letters: list[Letter] = field(default_factory=list)
+    receipts: set[str] = field(default_factory=set)
+    calls: set[tuple[str, str]] = field(default_factory=set)  # a watched folder, and a call's key in it
+    purged: set[str] = field(default_factory=set)  # streams whose earlier letters tell of a forgotten voice
+    erase_by: float = math.inf  # epoch seconds by which no trace of what was deleted may remain
+
+
+class Database:
+    """For one thread. A failed write raises sqlite3.OperationalError, and can be tried again."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self.delivered = 0  # the number of the last letter that the broker has; the next commit records it
+
+    def close(self) -> None:
+        self._db.close()
+
+    def streams(self) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT DISTINCT stream FROM records")]
+
+    def records(self, stream: str) -> dict[tuple[str, str], bytes]:
+        rows = self._db.execute("SELECT kind, key, value FROM records WHERE stream = ?", (stream,))
+        return {(kind, key): value for kind, key, value in rows}
+
+    def has_receipt(self, receipt: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM receipts WHERE receipt = ?", (receipt,)).fetchone())
+
+    def undelivered(self, limit: int) -> dict[int, Letter]:
+        """The oldest letters, by their numbers."""
+        rows = self._db.execute(
+            "SELECT number, stream, kind, payload FROM outbox WHERE number > ? ORDER BY number LIMIT ?",
+            (self.delivered, limit),
+        )
+        return {number: Letter(*letter) for number, *letter in rows}
+
+    def fact(self, name: str) -> str | None:
+        row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        return str(row[0]) if row else None
+
+    def set_facts(self, **facts: object) -> None:
+        with self._transaction():
+            for name, value in facts.items():
+                self._set_fact(name, value)
+
+    def has_call(self, folder: str, key: str) -> bool:
+        return bool(
+            self._db.execute("SELECT 1 FROM calls WHERE folder = ? AND key = ?", (folder, key)).fetchone()
+        )
+
+    def calls(self, folder: str, after: str, limit: int) -> list[str]:
+        rows = self._db.execute(
+            "SELECT key FROM calls WHERE folder = ? AND key > ? ORDER BY key LIMIT ?", (folder, after, limit)
+        )
+        return [key for (key,) in rows]
+
+    def drop_calls(self, folder: str, keys: Collection[str]) -> None:
+        with self._transaction():
+            self._db.executemany(
+                "DELETE FROM calls WHERE folder = ? AND key = ?", [(folder, key) for key in keys]
+            )
+
+    def commit(self, batch: Batch) -> None:
+        """Once this returns, the batch survives a power cut."""
+        with self._transaction():
+            self._db.execute("DELETE FROM outbox WHERE number <= ?", (self.delivered,))
+            self._erase_after_delivery()
+            for stream in batch.purged:
+                self._purge_letters(stream)
+            for stream, changes in batch.changes.items():
+                self._write_records(stream, changes)
+            self._write_letters(batch)
+            self._write_receipts(batch.receipts)
+            self._db.executemany("REPLACE INTO calls VALUES (?, ?)", batch.calls)
+            if batch.erase_by < self._erase_by():
+                self._set_fact("erase_by", batch.erase_by)
+        with suppress(sqlite3.OperationalError):  # the batch is safe, and the next commit tries again
+            self._erase_when_due()
+
+    def _write_records(self, stream: str, changes: Changes) -> None:
+        for (kind, key), value in changes.items():
+            if value is None:
+                self._db.execute(
+                    "DELETE FROM records WHERE stream = ? AND kind = ? AND key = ?", (stream, kind, key)
+                )
+            else:
+                self._db.execute(
+                    "REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
+                    (stream, kind, key, zlib.crc32(value), value),
+                )
+
+    def _purge_letters(self, stream: str) -> None:
+        self._db.execute("DELETE FROM outbox WHERE stream = ? AND kind = 'clustering'", (stream,))
+        if self._db.execute("SELECT 1 FROM outbox WHERE stream = ?", (stream,)).fetchone():
+            self._set_fact(
+                "erase_after_letter", *self._db.execute("SELECT max(number) FROM outbox").fetchone()
+            )
+
+    def _write_letters(self, batch: Batch) -> None:
+        self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.letters)
+        for stream, kind in {(each.stream, each.kind) for each in batch.letters if each.kind in RETAINED}:
+            self._db.execute(
+                "DELETE FROM outbox WHERE number IN (SELECT number FROM outbox WHERE stream = ? AND kind = ? "
+                "ORDER BY number DESC LIMIT -1 OFFSET ?)",
+                (stream, kind, RETAINED_KEPT),
+            )
+
+    def _write_receipts(self, receipts: Collection[str]) -> None:
+        if receipts:
+            self._db.executemany("REPLACE INTO receipts (receipt) VALUES (?)", [(each,) for each in receipts])
+            self._db.execute(
+                "DELETE FROM receipts WHERE number <= (SELECT max(number) FROM receipts) - ?",
+                (RECEIPTS_KEPT,),
+            )
+
+    def _erase_after_delivery(self) -> None:
+        """Letters that wait when a voice is forgotten may name it, so erase again once they have left."""
+        if self.delivered >= float(self.fact("erase_after_letter") or math.inf):
+            self._set_fact("erase_by", 0)
+            self._set_fact("erase_after_letter", math.inf)
+
+    def _erase_by(self) -> float:
+        return float(self.fact("erase_by") or math.inf)
+
+    def _erase_when_due(self) -> None:
+        """secure_delete misses the copies that a moved row leaves, and the journal keeps old pages."""
+        if time.time() < self._erase_by():
+            return
+        erased = False
+        with suppress(sqlite3.OperationalError):  # no room for a second copy
+            self._db.execute("VACUUM")
+            erased = True
+        blocked, *_ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        self._set_fact("erase_by", math.inf if erased and not blocked else time.time() + _ERASE_RETRY_SECONDS)
+
+    def _set_fact(self, name: str, value: object) -> None:
+        self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, str(value)))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._db.execute("BEGIN")
+        with self._db:
+            yield

@@ -1,0 +1,90 @@
+"""The database's format, and the checks that a file passes before anything is written to it."""
+
+import sqlite3
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+from streamclust.errors import StateError
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"SCLU")
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE records (
+    stream TEXT, kind TEXT, key TEXT, crc32 INTEGER NOT NULL, value BLOB NOT NULL,
+    PRIMARY KEY (stream, kind, key)
+);
+CREATE TABLE outbox (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, stream TEXT NOT NULL, kind TEXT NOT NULL, payload TEXT NOT NULL
+);
+CREATE INDEX outbox_topic ON outbox (stream, kind);
+CREATE TABLE receipts (number INTEGER PRIMARY KEY, receipt TEXT NOT NULL UNIQUE);
+CREATE TABLE calls (folder TEXT, key TEXT, PRIMARY KEY (folder, key)) WITHOUT ROWID;
+"""
+_PRAGMAS = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON;
+PRAGMA journal_size_limit = 8388608;
+"""
+
+
+def connect(path: Path | None) -> sqlite3.Connection:
+    """Open the database, creating it if there is none. Without a path it lives in memory."""
+    if path is None:
+        connection = sqlite3.connect(":memory:", isolation_level=None)
+        connection.executescript(_SCHEMA)
+        return connection
+    try:
+        if not path.exists():
+            _create(path)
+        _check(path)
+        connection = sqlite3.connect(path, isolation_level=None)
+        connection.executescript(_PRAGMAS)
+    except sqlite3.OperationalError as error:
+        raise StateError(f"{path}: {error}: check its permissions and the disk's free space") from error
+    except sqlite3.DatabaseError as error:
+        raise damaged(path, error) from error
+    return connection
+
+
+def damaged(path: object, cause: object) -> StateError:
+    return StateError(
+        f"{path} is damaged ({cause}) and was left as it is: restore the state folder from a backup, "
+        "or move it aside to start afresh without its speakers"
+    )
+
+
+def _create(path: Path) -> None:
+    """It gets its name only when complete, so that an empty file always means damage."""
+    if Path(f"{path}-wal").exists():
+        raise damaged(path, "it is missing, but its journal is there")
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600)  # SQLite gives its journals the same mode
+    with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        connection.executescript("PRAGMA journal_mode = MEMORY;" + _SCHEMA)
+    draft.rename(path)
+
+
+def _check(path: Path) -> None:
+    if path.stat().st_size == 0:
+        raise damaged(path, "it is empty")
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+            raise StateError(f"{path} is not a database of streamclust: choose another --state")
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version != FORMAT_VERSION:
+            raise StateError(
+                f"{path} has format version {version}, and this streamclust reads {FORMAT_VERSION}: "
+                "upgrade streamclust, or choose another --state"
+            )
+        (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+        if verdict != "ok":
+            raise damaged(path, verdict.splitlines()[-1])
+        for stream, checksum, value in connection.execute("SELECT stream, crc32, value FROM records"):
+            if not isinstance(value, bytes) or zlib.crc32(value) != checksum:
+                raise damaged(path, f"a record of stream {stream!r} has changed")

@@ -1,0 +1,78 @@
+"""What the agent is given to do, and what comes of it."""
+
+import hashlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from streamclust.agent.messages import Control, Reply
+from streamclust.sources.arrival import Arrival
+from streamclust.stream.events import Event, LabelEvent, rejected
+
+
+@dataclass(frozen=True)
+class Request:
+    stream: str
+    control: Control
+    private: bool = False  # the reply goes to the caller alone, and not to the broker
+
+
+# A label or a reply is the refusal of input that could not be read.
+Item: TypeAlias = Arrival | Request | LabelEvent | Reply
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A committed event or reply."""
+
+    event: Event | Reply
+    arrival: Arrival | None = None  # what a label is of, if it could be read
+    forgotten: tuple[str, ...] = ()  # the ids of the segments that a request removed
+
+
+class Parcel(ABC):
+    """A message or a file: input whose items are committed together, or not at all."""
+
+    receipt: str | None = None  # committed with the results, and looked for if `redelivered`
+    redelivered = False
+    call: tuple[str, str] | None = None  # a watched folder and a key in it, committed likewise
+    replaceable = False  # its source will bring it again if it is never settled
+
+    def __init__(self, lane: str) -> None:
+        self.lane = lane  # lanes take turns, and each keeps its order
+        self.received = time.monotonic()
+        self.outcomes: list[Outcome] = []
+
+    @abstractmethod
+    def read(self) -> Sequence[Item]:
+        """Called off the event loop, so it may decode."""
+
+    @abstractmethod
+    def refuse(self, reason: str) -> Sequence[Item]:
+        """The answer to give, without reading any audio."""
+
+    @abstractmethod
+    def key(self) -> str:
+        """A SHA-256 that is the same whenever this input comes."""
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Called on the event loop once `outcomes` are committed."""
+
+
+def refusal(item: Item, reason: str) -> LabelEvent | Reply:
+    match item:
+        case Arrival(stream=stream, segment=segment):
+            return rejected(stream, segment.sent_id, reason, segment.source)
+        case Request(stream, control):
+            return Reply(stream=stream, request_id=control.request_id, ok=False, error=reason)
+    return item
+
+
+def digest(*parts: str | bytes) -> str:
+    sha = hashlib.sha256()
+    for part in parts:
+        sha.update(part.encode(errors="replace") + b"\0" if isinstance(part, str) else part)
+    return sha.hexdigest()

@@ -1,0 +1,106 @@
+"""The work that no input asks for: re-clustering, and the expiry of voices."""
+
+import logging
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from streamclust.agent.work.ledger import Ledger
+from streamclust.agent.work.parcel import Outcome
+from streamclust.agent.work.streams import Live, LiveStreams
+from streamclust.errors import InputError
+from streamclust.stream.job import Job, Result
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 60.0
+_ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired voices wait for each other
+
+
+class Upkeep:
+    def __init__(self, streams: LiveStreams, ledger: Ledger, stored: Iterable[str]) -> None:
+        self._streams, self._ledger = streams, ledger
+        # When to look at each stream, in epoch seconds. At first all at once: any may await a clustering.
+        self._visits = dict.fromkeys(stored, 0.0)
+        self._to_repeat: set[str] = set()
+
+    def note_change(self, live: Live) -> None:
+        self._ledger.keep(live.stream)
+        live.note_waiting()
+        # A segment can only put the first expiry off, so a visit that is planned already will do.
+        if self._visits.get(live.stream.name, math.inf) == math.inf:
+            self._plan_visit(live)
+
+    def note_revision(self, live: Live) -> None:
+        if live.stream.clustering:
+            self._ledger.emit(Outcome(live.stream.clustering))
+        self._to_repeat.discard(live.stream.name)
+        self._plan_visit(live)
+        self.note_change(live)
+
+    def repeat_clusterings(self) -> None:
+        """Have every stream's latest clustering published again, for a broker that has lost them."""
+        self._visits = dict.fromkeys(self._visits, 0.0)
+        self._to_repeat = set(self._visits)
+
+    def visit_next(self) -> bool:
+        """Look at one stream whose time has come, even if it was put away. False if there is none."""
+        now = time.time()
+        name = next((name for name, due in self._visits.items() if due <= now), None)
+        if name is None:
+            self._streams.put_away_idle()
+            return False
+        try:
+            live = self._streams.get(name)
+        except InputError:  # no room in memory just now
+            self._visits[name] = now + _RETRY_SECONDS
+            return True
+        with self._contained(name):
+            if live.stream.expire(now):
+                self._ledger.erase(name, by=now + _ERASE_EXPIRED_SECONDS)
+                self._to_repeat.add(name)
+            if name in self._to_repeat:
+                self.note_revision(live)
+            else:
+                self._plan_visit(live)
+                self.note_change(live)
+        return True
+
+    def plan(self, hurry: bool) -> tuple[Live, Job] | float:
+        """The next re-clustering, or else the seconds until there is one."""
+        live = self._streams.next_to_cluster(hurry)
+        if not isinstance(live, Live):
+            return live
+        live.clustering, live.waiting_since = True, None
+        return live, live.stream.plan()
+
+    def apply(self, live: Live, result: Result | None) -> None:
+        """Take in a job's result, which is None if the job failed."""
+        live.clustering = False
+        if not self._streams.holds(live):
+            return
+        with self._contained(live.stream.name):
+            if result is None:
+                live.not_before = time.monotonic() + _RETRY_SECONDS
+            elif live.stream.apply(result):
+                self.note_revision(live)
+            live.note_waiting()
+
+    def abandon(self, name: str) -> None:
+        """After an internal error a stream may be half changed. Its records are not: go back to them."""
+        self._streams.drop(name)
+        self._visits[name] = time.time() + _RETRY_SECONDS
+
+    @contextmanager
+    def _contained(self, name: str) -> Iterator[None]:
+        """One stream's fault must not stop the others."""
+        try:
+            yield
+        except Exception:
+            log.exception("a stream's upkeep failed", extra={"stream": name})
+            self.abandon(name)
+
+    def _plan_visit(self, live: Live) -> None:
+        expiry = live.stream.next_expiry
+        self._visits[live.stream.name] = math.inf if expiry is None else expiry

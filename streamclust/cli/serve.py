@@ -1,0 +1,103 @@
+"""`streamclust serve`: the daemon."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings, Shard, default_state
+from streamclust.cli.broker_options import with_broker_options
+from streamclust.cli.options import (
+    GroupOption,
+    IgnoreOption,
+    MethodOption,
+    MinKOption,
+    ModelOption,
+    WindowOption,
+)
+from streamclust.stream.settings import StreamSettings
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+class LogLevel(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+
+
+@with_broker_options
+def serve(
+    broker: BrokerSettings,
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where speakers are remembered.", show_default=str(default_state())),
+    ] = None,
+    trunk_recorder: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="The base topic of trunk-recorder's MQTT plugin.")
+    ] = None,
+    watch: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Read the calls that a recorder writes here.")
+    ] = None,
+    backfill: Annotated[
+        bool, typer.Option("--backfill", help="Also read the calls that are there already.")
+    ] = False,
+    group: GroupOption = None,
+    ignore: IgnoreOption = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the audio, as a session that replay reads.")
+    ] = None,
+    record_megabytes: Annotated[
+        float, typer.Option(metavar="MB", help="Past this size the oldest recorded audio is removed.")
+    ] = AgentSettings.record_megabytes,
+    model: ModelOption = None,
+    method: MethodOption = StreamSettings.method,
+    window: WindowOption = StreamSettings.window,
+    min_k: MinKOption = StreamSettings.min_k,
+    forget_after_days: Annotated[
+        float,
+        typer.Option(metavar="DAYS", help="Unnamed voices expire after this much silence; inf for never."),
+    ] = StreamSettings.forget_after_days,
+    quiet_seconds: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Re-cluster a stream this long after its traffic stops.")
+    ] = AgentSettings.quiet_seconds,
+    max_streams: Annotated[
+        int, typer.Option(metavar="COUNT", help="How many streams may be live at once.")
+    ] = AgentSettings.max_streams,
+    shard: Annotated[
+        str, typer.Option(metavar="NUMBER/COUNT", help="This instance's share of the streams, as in 2/3.")
+    ] = str(Shard()),
+    instance: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Names the status topic and the broker's session.")
+    ] = None,
+    log_format: Annotated[LogFormat, typer.Option(help="key=value pairs, or JSON.")] = LogFormat.TEXT,
+    log_level: Annotated[LogLevel, typer.Option(help="At info, every event has a line.")] = LogLevel.INFO,
+) -> None:
+    """Label the audio that arrives over MQTT, until stopped."""
+    stream = StreamSettings(method=method, window=window, min_k=min_k, forget_after_days=forget_after_days)
+    agent = AgentSettings(
+        stream,
+        model=model,
+        state=state or default_state(),
+        record=record,
+        record_megabytes=record_megabytes,
+        shard=Shard.parse(shard),
+        max_streams=max_streams,
+        quiet_seconds=quiet_seconds,
+    )
+    settings = DaemonSettings(
+        broker,
+        agent,
+        instance=instance,
+        trunk_recorder=trunk_recorder,
+        watch=watch,
+        backfill=backfill,
+        group=tuple(group or ()),
+        ignore=tuple(ignore or ()),
+    )
+    from streamclust.agent.process import run_until_signalled
+
+    run_until_signalled(settings, log_level.upper(), log_json=log_format is LogFormat.JSON)

@@ -1,0 +1,39 @@
+"""Drives an agent in the test's own process."""
+
+import asyncio
+
+from streamclust.agent.agent import Agent
+from streamclust.sources.arrival import Arrival
+from streamclust.stream.segment import Segment
+from tests.mosquitto import PATIENCE
+from tests.speech import turn_wav
+
+
+def arrival(voice, number=0, stream="fire"):
+    return Arrival(stream, Segment(turn_wav(voice, number), id=f"{voice}-{number}"))
+
+
+def arrivals(voices, turns_each, stream="fire"):
+    return [arrival(voice, number, stream) for number in range(turns_each) for voice in range(voices)]
+
+
+async def run_through(sent, settings=None, inbox=None):
+    """Every event of an agent's life."""
+    inbox, events = inbox or asyncio.Queue(2), asyncio.Queue()
+    async with Agent(inbox, events, settings).running():
+        for each in sent:
+            await inbox.put(each)
+    return [events.get_nowait() for _ in range(events.qsize())]
+
+
+async def next_event(events, type):
+    async with asyncio.timeout(PATIENCE):
+        while (event := await events.get()).type != type:
+            pass
+    return event
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE):
+        while not condition():  # noqa: ASYNC110 - the condition is set by other threads and processes
+            await asyncio.sleep(0.01)

@@ -1,0 +1,141 @@
+"""The agent on a plain asyncio.Queue, with no broker."""
+
+import asyncio
+import threading
+
+import pytest
+
+from streamclust.agent.agent import Agent
+from streamclust.agent.messages import Control
+from streamclust.agent.settings import AgentSettings
+from streamclust.agent.work.lanes import FairQueue
+from streamclust.sources.arrival import Arrival
+from streamclust.stream.engine import Stream
+from streamclust.stream.job import Job
+from streamclust.stream.segment import Segment
+from streamclust.stream.settings import StreamSettings
+from tests.agent.agents import arrival, arrivals, next_event, run_through, until
+
+NEVER = 10**6  # seconds
+
+
+async def test_labels_every_segment_in_order_and_ends_on_a_clustering():
+    sent = arrivals(voices=2, turns_each=7)
+    events = await run_through(sent)
+    assert [event.id for event in events if event.type == "label"] == [each.segment.id for each in sent]
+    last = events[-1]
+    assert last.type == "clustering" and len(last.labels) == len(sent)
+    first, second = ({last.labels[f"{voice}-{number}"] for number in range(7)} for voice in (0, 1))
+    assert first.isdisjoint(second)
+
+
+async def test_observers_get_each_label_with_its_arrival_and_cannot_stop_the_work():
+    agent, told = Agent(asyncio.Queue()), []
+    agent.observers += [lambda outcome: 1 / 0, told.append]
+    speech, junk = arrival(0), Arrival("fire", Segment(b"junk"))
+    async with agent.running():
+        await agent.inbox.put(junk)
+        await agent.inbox.put(speech)
+    assert [(each.event.type, each.arrival) for each in told] == [
+        ("label", junk),
+        ("label", speech),
+        ("clustering", None),
+    ]
+    assert agent.counters.segments == {"labelled": 1, "rejected": 1}
+    assert (agent.counters.latency.count, agent.counters.reclustering.count) == (2, 1)
+
+
+@pytest.mark.parametrize(("quiet", "max_wait"), [(0.1, NEVER), (NEVER, 0.1)])
+async def test_one_segment_is_clustered_when_either_wait_is_over(quiet, max_wait):
+    inbox, events = asyncio.Queue(), asyncio.Queue()
+    settings = AgentSettings(quiet_seconds=quiet, max_wait_seconds=max_wait)
+    async with Agent(inbox, events, settings).running(finish=False):
+        await inbox.put(arrival(0))
+        assert list((await next_event(events, "clustering")).labels) == ["0-0"]
+
+
+async def test_labels_do_not_wait_for_a_reclustering(monkeypatch):
+    started, release, run = threading.Event(), threading.Event(), Job.run
+
+    def held(job):
+        started.set()
+        release.wait(120)
+        return run(job)
+
+    monkeypatch.setattr(Job, "run", held)
+    inbox, events = asyncio.Queue(), asyncio.Queue()
+    async with Agent(inbox, events, AgentSettings(quiet_seconds=0.01)).running():
+        await inbox.put(arrival(0))
+        await until(started.is_set)
+        await inbox.put(arrival(1))
+        await inbox.join()
+        assert [events.get_nowait().type for _ in range(events.qsize())] == ["label", "label"]
+        release.set()
+    assert len([events.get_nowait() for _ in range(events.qsize())][-1].labels) == 2
+
+
+async def test_a_flooded_stream_does_not_hold_up_another():
+    inbox = FairQueue()
+    for each in [*arrivals(voices=1, turns_each=10, stream="busy"), arrival(1, stream="quiet")]:
+        inbox.put_nowait(each)
+    labels = [event for event in await run_through([], inbox=inbox) if event.type == "label"]
+    assert [label.id for label in labels] == ["0-0", "1-0", *(f"0-{number}" for number in range(1, 10))]
+
+
+async def test_an_internal_error_rejects_one_segment_and_leaves_no_trace(monkeypatch):
+    add = Stream.add
+
+    def faulty(stream, segment, now):
+        label = add(stream, segment, now)
+        assert segment.id != "1-0"
+        return label
+
+    monkeypatch.setattr(Stream, "add", faulty)
+    events = await run_through([arrival(0), arrival(1), arrival(2)])
+    assert [event.status for event in events if event.type == "label"] == ["labelled", "rejected", "labelled"]
+    assert list(events[-1].labels) == ["0-0", "2-0"]
+
+
+async def test_a_failed_reclustering_does_not_stop_the_labels(monkeypatch, caplog):
+    monkeypatch.setattr(Job, "run", lambda job: 1 / 0)
+    events = await run_through(arrivals(voices=2, turns_each=4))
+    assert [event.status for event in events] == ["labelled"] * 8
+    assert caplog.text.count("re-clustering failed") == 1
+
+
+async def test_idle_streams_make_way_and_come_back_but_busy_ones_do_not():
+    inbox, events = asyncio.Queue(), asyncio.Queue()
+    async with Agent(inbox, events, AgentSettings(max_streams=1, quiet_seconds=NEVER)).running() as agent:
+
+        async def label(item):
+            await inbox.put(item)
+            return await next_event(events, "label")
+
+        first = await label(arrival(0, stream="a"))
+        assert "limit of 1 live streams" in (await label(arrival(1, stream="b"))).reason
+        await agent.drain()
+        assert (await label(arrival(1, stream="b"))).status == "labelled"
+        await agent.drain()
+        assert await label(arrival(0, stream="a")) == first
+
+
+async def test_a_stream_that_awaited_a_clustering_gets_it_after_a_restart(tmp_path):
+    inbox, events = asyncio.Queue(), asyncio.Queue()
+    async with Agent(inbox, None, AgentSettings(state=tmp_path, quiet_seconds=NEVER)).running(finish=False):
+        await inbox.put(arrival(0))
+        await inbox.join()
+    async with Agent(inbox, events, AgentSettings(state=tmp_path, quiet_seconds=0.01)).running(finish=False):
+        assert list((await next_event(events, "clustering")).labels) == ["0-0"]
+
+
+async def test_unnamed_voices_expire_with_no_traffic_and_named_ones_stay(tmp_path):
+    events = await run_through(arrivals(voices=2, turns_each=5), AgentSettings(state=tmp_path))
+    named = events[-1].labels["0-0"]
+    async with Agent(asyncio.Queue(), None, AgentSettings(state=tmp_path)).running() as agent:
+        assert (await agent.request("fire", Control(action="name", speaker=named, name="Dispatch"))).ok
+    events, settings = asyncio.Queue(), AgentSettings(StreamSettings(forget_after_days=1e-5), state=tmp_path)
+    async with Agent(asyncio.Queue(), events, settings).running() as agent:
+        while set((await next_event(events, "clustering")).labels.values()) != {named}:
+            pass
+        reply = await agent.request("fire", Control(action="list"))
+    assert [(each.speaker, each.name) for each in reply.speakers] == [(named, "Dispatch")]

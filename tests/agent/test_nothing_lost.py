@@ -1,0 +1,197 @@
+"""Deaths of the daemon, restarts of the broker, a full disk and floods, against a real mosquitto."""
+
+import asyncio
+import itertools
+import random
+import resource
+import signal
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+from streamclust.agent.daemon import running_daemon
+from streamclust.agent.mqtt.connection import Connection
+from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
+from streamclust.agent.state.crashes import MAX_CRASHES
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.sources.wav import wav_bytes
+from tests.agent.agents import until
+from tests.mosquitto import PATIENCE, Subscriber, wait_for
+from tests.speech import recording, turn_wav
+
+SEGMENTS, KILLS, BROKER_RESTARTS = 2000, 20, 5
+STREAMS = ("fire", "ems")
+
+
+def distinct_turns(count, length=2 * SAMPLE_RATE):
+    voices = map(recording, itertools.count())
+    turns = (each[end - length : end] for each in voices for end in range(length, len(each), length))
+    return [wav_bytes(samples) for samples in itertools.islice(turns, count)]
+
+
+def test_nothing_is_lost_or_counted_twice_through_kills_and_broker_restarts(broker, subscriber, serve):
+    chance, daemon = random.Random(4), serve("--method", "mean-shift-cosine")
+    turns = distinct_turns(SEGMENTS // len(STREAMS))
+    chance.shuffle(turns)
+    sent = [(stream, str(number), audio) for number, audio in enumerate(turns) for stream in STREAMS]
+    mishaps = ["kill"] * KILLS + ["restart"] * BROKER_RESTARTS
+    chance.shuffle(mishaps)
+    labels, clusterings, share, struck_at_work = {}, {}, SEGMENTS // len(mishaps), 0
+
+    def collect():
+        for event in subscriber.take():
+            if event.get("type") == "label":
+                # A label may come again, but never differently.
+                key, verdict = (event["stream"], event["id"]), (event["status"], event["speaker"])
+                assert labels.setdefault(key, verdict) == verdict
+            elif event.get("type") == "clustering":
+                assert clusterings.setdefault((event["stream"], event["revision"]), event) == event
+        return len(labels)
+
+    for number, mishap in enumerate(mishaps):
+        for stream, id, audio in sent[number * share : (number + 1) * share]:
+            subscriber.publish(f"streamclust/{stream}/audio/{id}", audio)
+        moment = number * share + chance.randrange(share // 2)
+        wait_for(lambda moment=moment: collect() >= moment, "labels")
+        time.sleep(chance.uniform(0, 0.05))
+        struck_at_work += collect() < (number + 1) * share
+        if mishap == "kill":
+            daemon.kill()
+            daemon.start(online=False)
+        else:
+            broker.restart()
+    wait_for(lambda: collect() == SEGMENTS, "every label")
+
+    assert struck_at_work >= len(mishaps) / 2
+    assert labels.keys() == {(stream, id) for stream, id, _ in sent}
+    assert {status for status, _ in labels.values()} <= {"labelled", "no_speech"}
+    for stream in STREAMS:
+        labelled = {
+            id for (name, id), (status, _) in labels.items() if (name, status) == (stream, "labelled")
+        }
+        assert len(labelled) > 0.9 * len(turns)
+
+        def revisions(stream=stream):
+            collect()
+            return [event for (name, _), event in sorted(clusterings.items()) if name == stream]
+
+        wait_for(lambda ids=labelled: revisions() and revisions()[-1]["labels"].keys() == ids, "a clustering")
+        assert [event["revision"] for event in revisions()] == list(range(1, len(revisions()) + 1))
+        assert sum(each["segments"] for each in subscriber.ask(stream, action="list")["speakers"]) == len(
+            labelled
+        )
+        # Speaker ids stand: the first labels and the announced changes add up to every revision.
+        standing = {id: labels[stream, id][1] for id in labelled}
+        for event in revisions():
+            standing |= event["changed"]
+            assert event["labels"].items() <= standing.items()
+
+
+async def test_a_redelivered_segment_does_not_bring_a_forgotten_voice_back(
+    broker, subscriber, tmp_path, monkeypatch
+):
+    settings = DaemonSettings(BrokerSettings(broker.url), AgentSettings(state=tmp_path / "state"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Connection, "acknowledge", lambda *_: None)  # as if it died just before
+        async with running_daemon(settings) as agent:
+            await until(lambda: agent.counters.connected)
+            subscriber.publish("streamclust/fire/audio/1", turn_wav(0))
+            assert (await asyncio.to_thread(subscriber.ask, "fire", action="forget", speaker="S1"))["ok"]
+    async with running_daemon(settings):
+        assert (await asyncio.to_thread(subscriber.ask, "fire", action="list"))["speakers"] == []
+    assert (len(subscriber.received("/label")), len(subscriber.received("/reply"))) == (1, 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_full_disk_stops_acknowledgement_and_says_so(subscriber, serve):
+    def fill_disk(daemon):
+        room = (daemon.state / "state.db-wal").stat().st_size
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (max(room, 4096), resource.RLIM_INFINITY))
+
+    daemon = serve()
+    fill_disk(daemon)
+    subscriber.publish("streamclust/fire/audio/first", turn_wav(0))
+    assert "disk" in subscriber.wait("/_status/main", where=lambda status: "problem" in status)[0]["problem"]
+    assert "nothing is acknowledged" in daemon.log and not subscriber.received("/label")
+    assert daemon.stop() == 0
+
+    daemon = serve()
+    assert subscriber.wait("/label")[0]["id"] == "first"
+    fill_disk(daemon)
+    subscriber.publish("streamclust/fire/audio/second", turn_wav(1))
+    daemon.wait_for_log("nothing is acknowledged")
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    subscriber.wait("/clustering", where=lambda event: event["labels"].keys() == {"first", "second"})
+    wait_for(lambda: subscriber.received("/_status/main")[-1] == {"state": "online"})
+
+
+DIES_ON_POISON = """
+import os, signal
+from streamclust.cli.app import main
+from streamclust.stream.segment import Segment
+
+samples = Segment.samples
+Segment.samples = lambda self: os.kill(os.getpid(), signal.SIGKILL) if self.id == "poison" else samples(self)
+main()
+"""
+
+
+def test_a_message_that_kills_the_process_is_rejected_in_the_end(subscriber, serve):
+    daemon = serve()
+    daemon.stop()
+    daemon.command[1:3] = ["-c", DIES_ON_POISON]
+    for voice, id in enumerate(["before", "poison", "after"]):
+        subscriber.publish(f"streamclust/fire/audio/{id}", turn_wav(voice))
+    for _ in range(MAX_CRASHES):
+        assert daemon.start(online=False).process.wait(PATIENCE) == -signal.SIGKILL
+    daemon.start()
+    subscriber.wait("/label", where=lambda label: label["id"] == "after")
+    statuses = {label["id"]: label["status"] for label in subscriber.received("/label")}
+    assert statuses == {"before": "labelled", "poison": "rejected", "after": "labelled"}
+
+
+def test_an_event_that_the_broker_will_not_take_does_not_block_the_rest(stopped_broker, serve):
+    stopped_broker.settings = ["max_packet_size 1000"]
+    with closing(Subscriber(stopped_broker.start())) as subscriber:
+        daemon = serve()
+        subscriber.publish("streamclust/fire/segment", {"audio_base64": "", "meta": "x" * 900})
+        subscriber.publish("streamclust/fire/audio/next", b"junk")
+        assert [label["id"] for label in subscriber.wait("/label")] == ["next"]
+        assert "max_packet_size" in daemon.log
+
+
+@pytest.mark.parametrize(("qos", "spool_turns", "dropped"), [(0, 100, 0), (0, 5, 13), (1, 5, 0)])
+async def test_a_flood_is_spooled_or_left_to_the_broker_or_counted(stopped_broker, qos, spool_turns, dropped):
+    stopped_broker.settings = ["max_inflight_messages 0"]
+    turns = distinct_turns(20)
+    room = {"backlog_bytes": 2 * len(turns[0]), "spool_bytes": spool_turns * len(turns[0])}
+    with closing(Subscriber(stopped_broker.start())) as subscriber:
+        async with running_daemon(DaemonSettings(BrokerSettings(stopped_broker.url), **room)) as agent:
+            await until(lambda: agent.counters.connected)
+
+            def flood(_worker):  # on the worker's thread, so that nothing is worked off meanwhile
+                for number, audio in enumerate(turns):
+                    subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos).wait_for_publish()
+                wait_for(lambda: agent.inbox.qsize() + agent.counters.dropped >= (6 if qos else 19))
+                time.sleep(0.2)
+
+            await agent.in_worker(flood)
+            labels = await asyncio.to_thread(subscriber.wait, "/label", len(turns) - dropped)
+            await until(lambda: subscriber.received("/_status/main")[-1].get("dropped", 0) == dropped)
+    assert [label["id"] for label in labels] == [str(number) for number in range(len(turns) - dropped)]
+    assert "rejected" not in {label["status"] for label in labels}
+
+
+async def test_a_stop_first_labels_what_the_broker_does_not_keep(stopped_broker):
+    stopped_broker.settings, turns = [], distinct_turns(20)
+    with closing(Subscriber(stopped_broker.start())) as subscriber:
+        async with running_daemon(DaemonSettings(BrokerSettings(stopped_broker.url))) as agent:
+            await until(lambda: agent.counters.connected)
+            agent.submit(lambda _worker: wait_for(lambda: agent.inbox.qsize() >= len(turns) - 1))
+            for number, audio in enumerate(turns):
+                subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos=0)
+            await agent.in_worker(lambda _worker: None)
+            await asyncio.sleep(0.02)
+        assert len(subscriber.wait("/label", len(turns))) == len(turns)
