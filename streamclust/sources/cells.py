@@ -1,7 +1,7 @@
 """Text and times in the cells of a CSV file."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 
 from streamclust.errors import InputError
@@ -10,7 +10,9 @@ _NEEDS_GUARD = re.compile(r"^[-+=@'\s]|\s$")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d{3}")  # 1,234 could be either
 _CLOCK = re.compile(r"(\d{1,4}):([0-5]\d):([0-5]\d(\.\d+)?)")
-_MAX_EPOCH_SECONDS = 10**11  # the year 5138; as milliseconds, 1973
+_YEAR_FIRST = re.compile(r"^(\d{4})[-/](\d\d?)[-/](\d\d?)[ T](\d\d?):")  # spreadsheets drop leading zeros
+_SERIAL_DAYS = (36_526, 73_051)  # a spreadsheet's numbers for the dates from 2000 to 2100
+MAX_EPOCH_SECONDS = 10**11  # the year 5138; as milliseconds, 1973
 
 
 def guarded(text: str) -> str:
@@ -23,21 +25,27 @@ def unguarded(cell: str) -> str:
 
 
 def parse_time(text: str) -> float:
-    """Seconds, from a number, H:MM:SS or ISO 8601 (UTC unless it names a zone). Nothing is guessed."""
+    """Seconds, from a number, H:MM:SS or ISO 8601 (local time unless it names a zone). Nothing is guessed."""
     number = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
     if _NUMBER.fullmatch(number):
         seconds = Decimal(number)
-        if abs(seconds) >= _MAX_EPOCH_SECONDS:
+        if abs(seconds) >= MAX_EPOCH_SECONDS:
             raise InputError(f"time {text!r} is too large: give seconds, not milliseconds")
         if int(seconds.as_tuple().exponent) > 0:
             raise InputError(f"time {text!r} has lost digits: format the column as a number and save again")
         return float(seconds)
     if clock := _CLOCK.fullmatch(text):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3])
+    iso = _YEAR_FIRST.sub(lambda date: "{}-{:0>2}-{:0>2}T{:0>2}:".format(*date.groups()), text)
     try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
+        return datetime.fromisoformat(iso).timestamp()
+    except (ValueError, OverflowError):
         raise InputError(
             f"time {text!r} is neither plain seconds (1800000042.1) nor a date like 2027-01-15 08:00:42"
         ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def look_like_serial_dates(cells: list[str]) -> bool:
+    """Whether valid times may count days, as a spreadsheet's dates do once they lose their format."""
+    fine = any(re.fullmatch(r"\d{5}[.,]\d{4,}", cell) for cell in cells)
+    return fine and all(_SERIAL_DAYS[0] <= parse_time(cell) <= _SERIAL_DAYS[1] for cell in cells)

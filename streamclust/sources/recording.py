@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
-from streamclust.sources.cells import guarded
+from streamclust.sources.cells import MAX_EPOCH_SECONDS, guarded
 from streamclust.sources.table import TABLE_FILE, read_table
 from streamclust.sources.wav import wav_bytes
 from streamclust.stream.events import LabelEvent
@@ -74,7 +74,10 @@ class SessionRecorder:
                 return
             self._count += 1
             path = self._folder / f"{self._count:010d}.wav"
-            time = None if label.time is None else f"{label.time:f}"
+            # One sender's impossible time must not make the whole table unreadable.
+            time = (
+                f"{label.time:f}" if label.time is not None and abs(label.time) < MAX_EPOCH_SECONDS else None
+            )
             values = (path.name, label.id, time, label.stream, label.radio_id, label.duplicate_of)
             row = {column: value for column, value in zip(_COLUMNS, values, strict=True) if value}
             line = self._lines([row])

@@ -1,6 +1,8 @@
 """A recorded session: a folder with a session.csv, a recorder's folder, or just audio files."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +13,7 @@ from natsort import natsorted, ns
 from streamclust.errors import InputError
 from streamclust.sources.arrival import AudioFile, Item
 from streamclust.sources.calls import Call, calls_among
-from streamclust.sources.cells import parse_time
+from streamclust.sources.cells import look_like_serial_dates, parse_time
 from streamclust.sources.recording import check_format
 from streamclust.sources.table import TABLE_FILE, read_table
 from streamclust.sources.talkgroups import Talkgroups
@@ -42,11 +44,7 @@ def read_session(path: Path, stream: str = DEFAULT_STREAM, talkgroups: Talkgroup
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if table := _table_of(path):
-        check_format(table.parent)
-        recordings = [_listed_file(table, line, row, stream).read for line, row in read_table(table)]
-        if not recordings:
-            raise InputError(f"{table} lists no audio files")
-        return Session(recordings)
+        return Session([file.read for file in _listed_files(table, stream)])
     calls = _calls_under(path) if path.is_dir() else [_call_of(path)]
     if not any(call.audio for call in calls):
         raise InputError(f"{path} holds no audio files and no {TABLE_FILE}")
@@ -67,6 +65,26 @@ def _table_of(path: Path) -> Path | None:
     return None
 
 
+def _listed_files(table: Path, stream: str) -> list[AudioFile]:
+    check_format(table.parent)
+    rows = list(read_table(table))
+    if not rows:
+        raise InputError(f"{table} lists no audio files")
+    # The truth is typed by hand: "engine 4" and "Engine  4" are one person.
+    spellings: dict[str, str] = {}
+    for _, row in rows:
+        if name := row.get("speaker"):
+            plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+            row["speaker"] = spellings.setdefault(plain, name)
+    files = [_listed_file(table, line, row, stream) for line, row in rows]
+    if look_like_serial_dates([row["time"] for _, row in rows if "time" in row]):
+        raise InputError(
+            f"{table}: the times could be seconds or a spreadsheet's days: "
+            "write them like 2027-01-15 08:00:42, or like 8:00:42.5"
+        )
+    return files
+
+
 def _listed_file(table: Path, line: int, row: dict[str, str], stream: str) -> AudioFile:
     try:
         if "file" not in row:
@@ -78,6 +96,7 @@ def _listed_file(table: Path, line: int, row: dict[str, str], stream: str) -> Au
         if "id" in row:
             check_segment_id(row["id"])
         if "radio_id" in row:
+            row["radio_id"] = re.sub(r"^(\d+)\.0$", r"\1", row["radio_id"])  # a column with gaps, from pandas
             check_text("a radio id", row["radio_id"], MAX_ID_LENGTH)
         time = parse_time(row["time"]) if "time" in row else None
     except InputError as error:

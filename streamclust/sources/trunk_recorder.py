@@ -113,7 +113,7 @@ def read_call(
             samples[start:end],
             id=f"{name}-{number}",
             time=heard.time or (call.start_time and call.start_time + start / SAMPLE_RATE),
-            radio_id=str(heard.src) if heard.src and heard.src > 0 else None,
+            radio_id=fitted(str(heard.src), MAX_ID_LENGTH) if heard.src and heard.src > 0 else None,
             meta=meta,
             source=source.model_copy(update={"start": start / SAMPLE_RATE, "end": end / SAMPLE_RATE}),
         )
