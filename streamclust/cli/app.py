@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 import os
 import sys
 
@@ -9,7 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from streamclust.cli.config import add_settings_sources
-from streamclust.cli.terminal import printable
+from streamclust.cli.terminal import complain
 from streamclust.errors import StreamclustError
 
 _COMMANDS = ("demo", "serve", "replay", "send", "speakers", "train")
@@ -37,8 +38,10 @@ def build_command() -> TyperGroup:
 def main(arguments: list[str] | None = None) -> None:
     for variable in _BLAS_THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks is no reason to stop
     try:
         build_command()(arguments, prog_name="streamclust")
     except (StreamclustError, OSError) as error:
-        print(f"streamclust: {printable(error)}", file=sys.stderr)
+        complain(error)
         sys.exit(1)

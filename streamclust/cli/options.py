@@ -7,6 +7,15 @@ import typer
 
 from streamclust.clustering.method import Method
 
+_SLOWEST = 0.01  # times real time
+
+
+def _speed(times: float) -> float:
+    if times and not times >= _SLOWEST:
+        raise typer.BadParameter(f"must be 0, or at least {_SLOWEST}")
+    return times
+
+
 MethodOption = Annotated[Method, typer.Option("--method", help="How the window is clustered.")]
 ModelOption = Annotated[
     Path | None,
@@ -36,4 +45,10 @@ IgnoreOption = Annotated[
     typer.Option(
         "--ignore", metavar="TALKGROUP,...", help="Skip talkgroups, as in 900,county:901. Repeatable."
     ),
+]
+JsonOption = Annotated[
+    bool, typer.Option("--json", help="Print the events as JSON, one a line, and nothing else.")
+]
+SpeedOption = Annotated[
+    float, typer.Option("--speed", metavar="X", callback=_speed, help="Times real time; 0 for no pauses.")
 ]

@@ -1,0 +1,102 @@
+"""streamclust replay"""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from streamclust.cli.options import (
+    GroupOption,
+    IgnoreOption,
+    JsonOption,
+    MethodOption,
+    MinKOption,
+    ModelOption,
+    StreamOption,
+    WindowOption,
+)
+from streamclust.cli.terminal import complain, plain_console, printable
+from streamclust.errors import InputError, NoSpeechError
+from streamclust.stream.settings import DEFAULT_STREAM, StreamSettings
+
+if TYPE_CHECKING:
+    from streamclust.stream.events import LabelEvent
+
+
+def replay(
+    session: Annotated[
+        Path, typer.Argument(help="A folder of audio files, with or without a session.csv, or a recorder's.")
+    ],
+    json: JsonOption = False,
+    rttm: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the final labels as RTTM.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each segment.")] = None,
+    method: MethodOption = StreamSettings.method,
+    model: ModelOption = None,
+    window: WindowOption = StreamSettings.window,
+    min_k: MinKOption = StreamSettings.min_k,
+    stream: StreamOption = DEFAULT_STREAM,
+    group: GroupOption = None,
+    ignore: IgnoreOption = None,
+) -> None:
+    """Label a recorded session, with no broker."""
+    from rich.progress import track
+
+    from streamclust.cli.exports import write_csv, write_rttm
+    from streamclust.cli.summary import against_truth, print_summary
+    from streamclust.cli.transcript import Transcript
+    from streamclust.model.folder import load_model
+    from streamclust.sources.playback import play
+    from streamclust.sources.session import read_session
+    from streamclust.sources.talkgroups import Talkgroups
+
+    settings = StreamSettings(method=method, window=window, min_k=min_k)
+    recordings = read_session(session, stream, Talkgroups.parse(group, ignore)).recordings
+    exports = [(path, write) for path, write in ((rttm, write_rttm), (csv, write_csv)) if path]
+    _check_outputs([path for path, _ in exports], session)
+
+    notes = plain_console(stderr=True)
+    progress = track(
+        recordings, "Labelling", console=notes, transient=True, disable=json or not notes.is_terminal
+    )
+    items = (item for read in progress for item in read())
+    transcripts: dict[str, Transcript] = defaultdict(Transcript)
+    for event, truth in play(items, load_model(model), settings):
+        transcripts[event.stream].take(event, truth)
+        if json:
+            typer.echo(event.to_json().encode())
+        if event.type == "label" and event.status == "rejected":
+            complain(f"{event.source.path}: {event.reason}")
+
+    _require_speech([turn.label for each in transcripts.values() for turn in each.turns], session)
+    for path, write in exports:
+        write(path, transcripts)
+    for name, transcript in transcripts.items():
+        if not json:
+            print_summary(plain_console(), name, transcript, min_k)
+        elif lines := list(against_truth(transcript, min_k)):
+            notes.print(f"Stream {printable(name)}", *lines, sep="\n")
+
+
+def _check_outputs(outputs: list[Path], session: Path) -> None:
+    """Before the work, not after it."""
+    from streamclust.sources.table import TABLE_FILE
+
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError(f"{outputs[0]} is named for two outputs")
+    for path in outputs:
+        if path.is_dir() or not path.parent.is_dir():
+            raise InputError(f"{path} cannot be written: name a file in a folder that exists")
+        if path.name.lower() == TABLE_FILE or (path.exists() and path.samefile(session)):
+            raise InputError(f"{path} would take the place of a session: choose another name")
+
+
+def _require_speech(labels: "list[LabelEvent]", session: Path) -> None:
+    if not labels:
+        raise InputError(f"{session}: every call is of an ignored talkgroup")
+    if all(label.status == "rejected" for label in labels):
+        raise typer.Exit(1)  # each has had its line
+    if not any(label.speaker for label in labels):
+        first = next(label for label in labels if label.status != "rejected")
+        others = "; nor could any other segment be labelled" if len(labels) > 1 else ""
+        raise NoSpeechError(f"{first.source.path}: {first.reason}{others}")
