@@ -24,6 +24,7 @@ from streamclust.stream.settings import DEFAULT_STREAM
 SETTLE_SECONDS = 3.0  # for which a call's files must stay as they are
 PATIENCE_SECONDS = 120.0  # the same, for files that look unfinished; then they are read as they are
 _IDLE_SECONDS = 3600.0  # after which the names of a quiet folder's files are dropped from memory
+_NAMES_A_SECOND = 5000  # a larger folder is listed less often, which bounds the share of a core that it takes
 
 _log = logging.getLogger(__name__)
 _Stamp: TypeAlias = tuple[tuple[int, int], ...]  # modification time and size of each file
@@ -40,6 +41,7 @@ class _Folder:
     modified: int | None = None
     changed_at: float = 0.0
     listed_at: float = 0.0
+    size: int = 0  # entries
     children: list[Path] = field(default_factory=list)
     waiting: dict[str, tuple[_Stamp, float]] = field(default_factory=dict)  # and since when it has held
     done: set[str] = field(default_factory=set)
@@ -93,9 +95,11 @@ class FolderWatcher:
             if now - folder.changed_at > _IDLE_SECONDS:
                 folder.done.clear()
             return []
+        if now - folder.listed_at < folder.size / _NAMES_A_SECOND:
+            return []
         with os.scandir(path) as listing:
             entries = [entry for entry in listing if not entry.name.startswith(".")]
-        folder.listed_at = now
+        folder.listed_at, folder.size = now, len(entries)
         if any(entry.name == FORMAT_FILE for entry in entries):
             entries = []  # our own recording: reading it would feed every segment back in
         folder.children = [Path(entry.path) for entry in entries if entry.is_dir(follow_symlinks=False)]
@@ -131,8 +135,8 @@ class FolderWatcher:
         # ctime, since a file that is moved or synced into place keeps its old mtime.
         if self._since is not None and max(stat.st_ctime for stat in stats) < self._since:
             return None
-        # By its stem too: the recorder may have removed a call's JSON since it was read.
-        if self._key(call, name) in self._seen or self._key(call, call.stem) in self._seen:
+        # Under each name that it may have had: its JSON can come or go after it was read.
+        if any(self._key(call, known) in self._seen for known in {name, call.stem, call.audio or name}):
             return None
         return tuple((stat.st_mtime_ns, stat.st_size) for stat in stats)
 

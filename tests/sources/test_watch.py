@@ -59,6 +59,14 @@ def test_what_the_recorder_leaves_of_a_call_is_not_a_new_call(tmp_path, removed)
     assert watch.run(AGES) == []
 
 
+def test_a_transcript_written_beside_a_file_does_not_make_it_new(tmp_path):
+    (tmp_path / "a.wav").write_bytes(WAV)
+    watch = Watch(tmp_path)
+    assert len(watch.run()) == 1
+    (tmp_path / "a.json").write_text('{"text": "hello"}')
+    assert watch.run(AGES) == []
+
+
 def test_each_stage_of_writing_a_call_is_waited_out(tmp_path):
     watch, text = Watch(tmp_path), json.dumps(CALL).encode()
     unfinalised = WAV[:4] + bytes(4) + WAV[8:40] + bytes(4) + WAV[44:9000]
