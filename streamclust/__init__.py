@@ -12,9 +12,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from streamclust.agent.agent import Agent as Agent
     from streamclust.clustering.method import Method as Method
     from streamclust.errors import StreamclustError as StreamclustError
     from streamclust.model.folder import load_model as load_model
+    from streamclust.sources.arrival import Arrival as Arrival
     from streamclust.stream.engine import Stream as Stream
     from streamclust.stream.events import ClusteringEvent as ClusteringEvent
     from streamclust.stream.events import LabelEvent as LabelEvent
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without numpy.
 _HOMES = {
+    "Agent": "agent.agent",
+    "Arrival": "sources.arrival",
     "ClusteringEvent": "stream.events",
     "LabelEvent": "stream.events",
     "Method": "clustering.method",

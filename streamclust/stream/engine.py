@@ -43,7 +43,7 @@ class Stream:
         return [label, self.recluster()] if self.due else [label]
 
     def add(self, segment: Segment | bytes, now: float | None = None) -> LabelEvent:
-        """Label a segment, whatever it holds. Its voice expires counting from `now`, or from the next `expire`."""
+        """Label a segment, whatever it holds. Expiry counts from `now`, or else from the next `expire`."""
         if not isinstance(segment, Segment):
             segment = Segment(segment)
         try:
@@ -97,7 +97,7 @@ class Stream:
         """Everyone in the window or the gallery."""
         return reports.known_speakers(self._memory)
 
-    # The four actions take a speaker's id or name, raise SpeakerError, and leave a new revision in `clustering`.
+    # The four actions take an id or a name, raise SpeakerError, and leave a new revision in `clustering`.
 
     def name_speaker(self, id: str, name: str | None) -> None:
         actions.name(self._memory, actions.find(self._memory, id), name)

@@ -29,7 +29,7 @@ class Labeller:
 
     @property
     def roster(self) -> Roster:
-        """The one of the latest clustering, with the turns that came since. A restored stream builds it anew."""
+        """The latest clustering's, with the turns that came since. A restored stream builds it anew."""
         if self._roster is None:
             memory = self._memory
             clustered = [

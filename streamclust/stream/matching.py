@@ -120,7 +120,7 @@ def _choose_owner(cluster: _Cluster, curated: Collection[str], same_voice: SameV
 def _welcome_back(
     clusters: Sequence[_Cluster], gallery: Sequence[Voice], curated: Collection[str], same_voice: SameVoice
 ) -> None:
-    """Give old ids to clusters that have none with a past: one segment is often too short to know a voice by."""
+    """Give old ids to clusters without a past: one segment is often too short to know a voice by."""
     young = [
         each for each in clusters if not (each.owner and (each.owner.voiceprint or each.owner.id in curated))
     ]

@@ -1,0 +1,142 @@
+"""Telling a copy of a transmission from another transmission.
+
+A signature marks where neighbouring narrow bands moved most against each other, and which way (after
+Haitsma and Kalker's audio fingerprint). It follows the lowest harmonics of the voice, which noise and
+codecs spare and which nobody repeats exactly, even when saying the same words. It spans 500 Hz and holds
+no level and no phase, so it cannot be played back. It takes 250 bytes a second.
+
+Each frame is one 64-bit word: 32 bits for the cells that rose, and 32 for those that fell.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.fft import rfft
+
+from streamclust.arrays import Floats, Samples
+from streamclust.audio.limits import SAMPLE_RATE
+
+Words: TypeAlias = NDArray[np.uint64]
+
+FRAME = 1024  # samples
+HOP = 256  # samples
+FIRST_BIN = 40  # 312 Hz
+CELLS = 32  # a frame, of two bins each
+STEP = 2  # frames over which a movement is taken
+OVER_NOISE = 4.0  # a movement this many times the usual one in quiet frames is marked
+MAX_SECONDS = 30  # of a longer transmission, only the start is compared
+
+MAX_SHIFT = 40  # frames (1.3 s) by which two copies' starts, or their lengths, may differ
+MIN_OVERLAP = 0.6  # share of the sparser signature's marks that must meet the other's frames
+MIN_EVIDENCE = 4.0  # agreement times the cube root of the marks compared: one word must agree more closely
+STRETCH = 16  # frames (0.5 s): no stretch with enough marks may disagree, as speech after one alert tone does
+STRETCH_MARKS = 100
+STRETCH_AGREEMENT = 0.15
+
+SKETCH_LAG = 4  # frames
+SKETCH_WORDS = 16
+SKETCH_COSINE = 0.2  # sketches less alike are not of one transmission
+SHORTLIST = 3  # signatures that are compared in full, at most
+
+_TAPER = np.hanning(FRAME).astype(np.float32)
+
+
+def sign(samples: Samples) -> bytes:
+    padded = np.pad(samples[: MAX_SECONDS * SAMPLE_RATE], FRAME // 4)
+    if len(padded) < FRAME + STEP * HOP:
+        return b""
+    spectra = rfft(sliding_window_view(padded, FRAME)[::HOP] * _TAPER)
+    bins = np.abs(spectra[:, FIRST_BIN : FIRST_BIN + 2 * (CELLS + 1)])
+    slopes = np.diff(np.hypot(bins[:, ::2], bins[:, 1::2]))
+    moves = slopes[STEP:] - slopes[:-STEP]
+    sizes = np.sort(np.abs(moves))
+    medians = sizes[:, CELLS // 2 - 1]
+    noise = np.sort(medians)[len(medians) // 10]
+    strongest_fifth = np.sort(sizes, axis=None)[sizes.size * 4 // 5]  # marked even if no frame is quiet
+    bar = np.maximum(medians, min(OVER_NOISE * noise, strongest_fifth))[:, None]
+    return np.trim_zeros(_words(moves > bar, moves < -bar)).tobytes()
+
+
+def same_transmission(one: bytes, other: bytes) -> bool:
+    these, those = np.frombuffer(one, "<u8"), np.frombuffer(other, "<u8")
+    if min(len(these), len(those)) < STRETCH or abs(len(these) - len(those)) > MAX_SHIFT:
+        return False
+    shifts = sliding_window_view(np.pad(those, (MAX_SHIFT, 2 * MAX_SHIFT)), len(these))[: 2 * MAX_SHIFT + 1]
+    agreements = _agreement(shifts, these)
+    best = agreements.sum(axis=1).argmax()
+    agreed, compared = agreements[best], np.sqrt(_marks(shifts[best]) * _marks(these))
+    if compared.sum() < MIN_OVERLAP * min(_marks(these).sum(), _marks(those).sum()):
+        return False
+    if agreed.sum() < MIN_EVIDENCE * compared.sum() ** (2 / 3):
+        return False
+    agreed, compared = (np.convolve(each, np.ones(STRETCH), "valid") for each in (agreed, compared))
+    return not np.any((compared >= STRETCH_MARKS) & (agreed < STRETCH_AGREEMENT * compared))
+
+
+class SignatureIndex:
+    """Finds a copy among thousands of signatures by first comparing sketches that need no aligning."""
+
+    def __init__(self) -> None:
+        self._entries: list[tuple[str, bytes]] = []
+        self._rows: dict[str, int] = {}
+        self._sketches: Words = np.zeros((1, SKETCH_WORDS), np.uint64)
+        self._measures = np.zeros((1, 2))  # of each row: frames, and the norm of its sketch
+
+    def add(self, key: str, signature: bytes) -> None:
+        row = self._rows[key] = len(self._entries)
+        if row == len(self._sketches):
+            self._sketches = np.resize(self._sketches, (row + 1 + row // 4, SKETCH_WORDS))
+            self._measures = np.resize(self._measures, (len(self._sketches), 2))
+        self._entries.append((key, signature))
+        self._sketches[row] = _sketch(signature)
+        self._measures[row] = len(signature) // 8, _norm(self._sketches[row])
+
+    def remove(self, key: str) -> None:
+        row, last = self._rows.pop(key), self._entries.pop()
+        if row < len(self._entries):
+            self._entries[row], self._rows[last[0]] = last, row
+            self._sketches[row] = self._sketches[len(self._entries)]
+            self._measures[row] = self._measures[len(self._entries)]
+
+    def find(self, signature: bytes) -> str | None:
+        """The key of a signature of the same transmission."""
+        frames, norms = self._measures[: len(self._entries)].T
+        rows = np.flatnonzero(np.abs(frames - len(signature) // 8) <= MAX_SHIFT)
+        sketch = _sketch(signature)
+        agreements = _agreement(self._sketches.take(rows, axis=0), sketch)
+        cosines = agreements @ np.ones(SKETCH_WORDS, np.float32) / (norms[rows] * _norm(sketch))
+        alike = np.flatnonzero(cosines >= SKETCH_COSINE)
+        for row in rows[alike[np.argsort(-cosines[alike])[:SHORTLIST]]]:
+            key, candidate = self._entries[row]
+            if same_transmission(signature, candidate):
+                return key
+        return None
+
+
+def _sketch(signature: bytes) -> Words:
+    """For each pair of cells, whether one mostly moves with or against what the other did a little earlier."""
+    bits = np.unpackbits(np.frombuffer(signature, np.uint8)).reshape(-1, 2, CELLS).astype(np.float32)
+    moves = bits[:, 0] - bits[:, 1]
+    together = moves[SKETCH_LAG:, :: CELLS // SKETCH_WORDS].T @ moves[:-SKETCH_LAG]
+    bar = together.std() / 2
+    return _words(together > bar, together < -bar)
+
+
+def _norm(sketch: Words) -> float:
+    return max(1.0, float(np.sqrt(_marks(sketch).sum())))
+
+
+def _words(rose: NDArray[np.bool_], fell: NDArray[np.bool_]) -> Words:
+    return np.packbits(np.hstack([rose, fell]), axis=1).view("<u8")[:, 0]
+
+
+def _marks(words: Words) -> Floats:
+    return np.bitwise_count(words).astype(np.float32)
+
+
+def _agreement(these: Words, those: Words) -> NDArray[np.int8]:
+    """For each word, the marks that are alike less those that are opposite."""
+    opposite = those << np.uint64(CELLS) | those >> np.uint64(CELLS)
+    return (np.bitwise_count(these & those) - np.bitwise_count(these & opposite)).view(np.int8)
