@@ -109,14 +109,14 @@ class SignatureIndex:
         cosines = agreements @ np.ones(SKETCH_WORDS, np.float32) / (norms[rows] * _norm(sketch))
         alike = np.flatnonzero(cosines >= SKETCH_COSINE)
         for row in rows[alike[np.argsort(-cosines[alike])[:SHORTLIST]]]:
-            key, candidate = self._entries[row]
+            key, candidate = self._entries[int(row)]
             if same_transmission(signature, candidate):
                 return key
         return None
 
 
 def _sketch(signature: bytes) -> Words:
-    """For each pair of cells, whether one mostly moves with or against what the other did a little earlier."""
+    """For pairs of cells, whether one mostly moves with or against what the other did a little earlier."""
     bits = np.unpackbits(np.frombuffer(signature, np.uint8)).reshape(-1, 2, CELLS).astype(np.float32)
     moves = bits[:, 0] - bits[:, 1]
     together = moves[SKETCH_LAG:, :: CELLS // SKETCH_WORDS].T @ moves[:-SKETCH_LAG]
@@ -139,4 +139,5 @@ def _marks(words: Words) -> Floats:
 def _agreement(these: Words, those: Words) -> NDArray[np.int8]:
     """For each word, the marks that are alike less those that are opposite."""
     opposite = those << np.uint64(CELLS) | those >> np.uint64(CELLS)
-    return (np.bitwise_count(these & those) - np.bitwise_count(these & opposite)).view(np.int8)
+    alike: NDArray[np.int8] = np.bitwise_count(these & those).view(np.int8)
+    return alike - np.bitwise_count(these & opposite).view(np.int8)

@@ -57,7 +57,7 @@ class Memory:
             self.voices.put(turn.speaker, replace(self.voices[turn.speaker], away=away))
             someone_left |= away
             kept = {field.name: getattr(turn, field.name) for field in fields(Receipt)}
-            self.receipts.put(turn.id, Receipt(**kept | {"sequence": self.counters.arrivals}))
+            self.receipts.put(turn.id, replace(Receipt(**kept), sequence=self.counters.arrivals))
         while len(self.receipts) > self.settings.window:
             self.receipts.pop(self.receipts.oldest().id)
         return self.trim_gallery() if someone_left else []

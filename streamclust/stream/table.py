@@ -25,7 +25,8 @@ class Table(Mapping[str, Row]):
     """
 
     def __init__(self, kind: str, row_type: type[Row]) -> None:
-        self._kind, self._row_type = kind, row_type
+        self._kind = kind
+        self._row_type: type = row_type
         self._rows: dict[str, Row] = {}
         self._changed: dict[str, bool] = {}  # whether the store holds an earlier version
 
