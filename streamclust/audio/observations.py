@@ -8,18 +8,20 @@ from streamclust.audio import speech
 from streamclust.audio.features import FrontEnd, analyse, deltas, without_offset
 from streamclust.audio.speech import SpeechDetector
 
-_LEVEL_REACH = 100  # frames either side over which the level is judged
+_LEVEL_REACH = 150  # frames either side over which the level and the mean are judged
 CONTEXT_FRAMES = speech.CONTEXT_FRAMES + _LEVEL_REACH + 20  # the rest covers deltas and filters
 
-# After the cepstra, their deltas and their double deltas:
+# The columns of a row. Each of the first four is where a block of FrontEnd.cepstra begins, in blocks.
+STATIC, DELTA, DOUBLE_DELTA, CENTRED = range(4)
 LOG_PITCH, PERIODICITY, PITCH_SLOPE, CONTRAST = range(-4, 0)
 
 
 def observe(samples: Samples, front_end: FrontEnd, detector: SpeechDetector) -> tuple[Floats, Flags]:
     """A row for each frame, and which of them are speech.
 
-    Only the level is normalised. The paper's mean and variance normalisation takes away much of the
-    voice when a segment lasts two seconds.
+    The static cepstra have only their level normalised: the paper's mean and variance normalisation
+    takes away much of the voice when a segment lasts two seconds. The centred ones, less their mean,
+    serve to tell which sound is being made, whoever makes it on whatever radio.
     """
     frames = analyse(without_offset(samples.astype(np.float32, copy=False)), front_end)
     is_speech = detector.detect(frames)
@@ -28,12 +30,19 @@ def observe(samples: Samples, front_end: FrontEnd, detector: SpeechDetector) -> 
     span = 2 * _LEVEL_REACH + 1
     # The level is that of the speech alone, so that a loud beep beside it changes nothing.
     level = ndimage.maximum_filter1d(np.where(is_speech, energy, -50), span)
+    static = np.column_stack([energy - level, frames.cepstra[:, 1:]])
+    spoken = is_speech.astype(np.float32)[:, None]
+    total, share = (
+        ndimage.uniform_filter1d(x, span, 0, mode="constant") for x in (frames.cepstra * spoken, spoken)
+    )
+    centred = frames.cepstra - total / np.maximum(share, 1e-3)
+    centred[:, 0] = static[:, 0]
     rows = np.column_stack(
         [
-            energy - level,
-            frames.cepstra[:, 1:],
+            static,
             velocity,
             deltas(velocity, front_end.delta_frames),
+            centred,
             frames.log_pitch,
             frames.periodicity,
             deltas(frames.log_pitch, 1).clip(-0.08, 0.08),

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
 from streamclust.arrays import Flags, Floats
 from streamclust.audio.features import Frames
+from streamclust.perceptron import Perceptron
 
 CONTEXT_FRAMES = 130  # no decision depends on a frame further away than this
 _FLOOR = 12.0  # nepers of power, 52 dB: anything further down is simply "far down"
@@ -14,21 +15,11 @@ _FLOOR = 12.0  # nepers of power, 52 dB: anything further down is simply "far do
 
 @dataclass(frozen=True, eq=False)
 class SpeechDetector:
-    """A small perceptron over `cues`, whose scaling is folded into the first layer."""
-
-    weights: tuple[Floats, ...]
-    biases: tuple[Floats, ...]
-
-    def probabilities(self, frames: Frames) -> Floats:
-        layer = cues(frames)
-        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            layer = np.maximum(layer @ weights + bias, 0)
-        probabilities: Floats = special.expit(layer @ self.weights[-1] + self.biases[-1])[:, 0]
-        return probabilities
+    perceptron: Perceptron  # over `cues`
 
     def detect(self, frames: Frames) -> Flags:
         """A likely frame counts only near a syllable that is beyond doubt; noise has stray likely frames."""
-        probabilities = self.probabilities(frames)
+        probabilities = self.perceptron(cues(frames))[:, 0]
         syllable = ndimage.uniform_filter1d(probabilities, 15, mode="constant") > 0.9
         speech: Flags = (probabilities > 0.5) & ndimage.maximum_filter1d(syllable, 101)
         return speech

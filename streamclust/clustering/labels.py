@@ -1,8 +1,10 @@
 """Arithmetic on cluster labels."""
 
+from collections.abc import Hashable, Iterable
+
 import numpy as np
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Indices
 
 
 def compact(labels: Indices) -> Indices:
@@ -16,11 +18,12 @@ def by_first_appearance(labels: Indices) -> Indices:
     return np.argsort(np.argsort(first))[inverse]
 
 
-def membership(labels: Indices, count: int | None = None) -> Floats:
-    """A (clusters, segments) matrix of ones and zeros, so that a product with it sums each cluster."""
-    return (np.arange(count or labels.max() + 1)[:, None] == labels).astype(np.float32)
-
-
 def members(labels: Indices) -> list[Indices]:
     """The positions of each cluster's segments."""
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def numbered(names: Iterable[Hashable]) -> Indices:
+    """0, 1, 2... for labels of any kind, in the order of first appearance."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], int)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
-from streamclust.clustering.labels import compact, membership
-from streamclust.embedding.geometry import unit_length
+from streamclust.clustering.labels import compact
+from streamclust.embedding.geometry import membership, unit_length
 
 ADAPTATION = 0.005  # the paper's alpha
 _DRAWS_PER_WORD = 200  # in one batch: enough to move a code word about two thirds of the way
@@ -63,7 +63,7 @@ def search_size(largest: int, estimate: Callable[[int], float]) -> int:
 
     size = best = 1
     # Far past the peak, K only falls.
-    while size < largest and size < max(4 * best, 8) or (size < largest and tried[best] < 0.5):
+    while (size < largest and size < max(4 * best, 8)) or (size < largest and tried[best] < 0.5):
         best = best_after(size, size := min(largest, max(size + 1, round(size * _COARSE_RATIO))))
     for share in (0.2, 0.1, 0.05):
         stride = max(1, round(best * share))

@@ -1,8 +1,8 @@
-"""Lengths and distances of rows of vectors."""
+"""Lengths, distances and sums of rows of vectors."""
 
 import numpy as np
 
-from streamclust.arrays import Floats
+from streamclust.arrays import Floats, Indices
 
 
 def unit_length(vectors: Floats) -> Floats:
@@ -15,3 +15,8 @@ def squared_distances(these: Floats, those: Floats) -> Floats:
     squared += np.sum(these**2, axis=1)[:, None]
     squared += np.sum(those**2, axis=1)
     return np.maximum(squared, 0, out=squared)
+
+
+def membership(labels: Indices, count: int | None = None) -> Floats:
+    """A (clusters, segments) matrix of ones and zeros, so that a product with it sums each cluster."""
+    return (np.arange(count or labels.max() + 1)[:, None] == labels).astype(np.float32)

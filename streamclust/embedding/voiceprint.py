@@ -8,6 +8,10 @@ import numpy as np
 
 from streamclust.arrays import Floats
 
+CONDITIONS = (
+    3  # a vector ends in this many measures of the recording, such as its noise, and not of the voice
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Voiceprint:

@@ -1,11 +1,12 @@
 """Cluster and speaker purity against the truth (Cohen and Lapidot, equation 17)."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Floats
+from streamclust.clustering.labels import numbered
 
 
 class Purities(NamedTuple):
@@ -14,9 +15,7 @@ class Purities(NamedTuple):
     k: float
 
 
-def purities(
-    clusters: Sequence[Hashable] | Indices, speakers: Sequence[Hashable] | Indices, weighted: bool = True
-) -> Purities:
+def purities(clusters: Iterable[Hashable], speakers: Iterable[Hashable], weighted: bool = True) -> Purities:
     """ACP, ASP and K of at least one segment.
 
     The paper's form is the unweighted one, in which a lump of twenty speakers beside ten stray
@@ -27,17 +26,12 @@ def purities(
     return Purities(acp, asp, (acp * asp) ** 0.5)
 
 
-def contingency(clusters: Sequence[Hashable] | Indices, speakers: Sequence[Hashable] | Indices) -> Floats:
+def contingency(clusters: Iterable[Hashable], speakers: Iterable[Hashable]) -> Floats:
     """How many segments each cluster (row) has of each speaker (column), both by first appearance."""
-    rows, columns = _numbered(clusters), _numbered(speakers)
-    table = np.zeros((max(rows) + 1, max(columns) + 1))
+    rows, columns = numbered(clusters), numbered(speakers)
+    table = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(table, (rows, columns), 1)
     return table
-
-
-def _numbered(labels: Sequence[Hashable] | Indices) -> list[int]:
-    numbers: dict[Hashable, int] = {}
-    return [numbers.setdefault(label, len(numbers)) for label in labels]
 
 
 def _average_purity(table: Floats, weighted: bool) -> float:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.clustering.labels import membership
-from streamclust.embedding.geometry import squared_distances, unit_length
+from streamclust.embedding.geometry import membership, squared_distances, unit_length
 
 _TINY = 1e-6
 

@@ -1,11 +1,10 @@
 """Fitting the speech detector to simulated transmissions, in which the truth is known."""
 
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
-from scipy import special
 
 from streamclust.arrays import Flags, Floats, Samples
 from streamclust.audio.features import HOP, FrontEnd, analyse, without_offset
@@ -15,11 +14,11 @@ from streamclust.training.channel import Transmission
 from streamclust.training.codecs import available_codecs, scrambled
 from streamclust.training.corpus import Corpus
 from streamclust.training.noise import NOISES, broadband, tones
+from streamclust.training.regression import fit_perceptron
 from streamclust.training.simulation import Take, Traffic, training_traffic
 from streamclust.training.workers import Workers
 
 _HIDDEN_SIZES = (64, 32)
-_BATCH = 512
 
 
 def fit_detector(
@@ -31,7 +30,10 @@ def fit_detector(
     chosen = islice(traffic, 0, None, stride)
     examples = workers.map("Simulating noise", partial(_examples, front_end), chosen, -(-total // stride))
     inputs, targets = (np.concatenate(part) for part in zip(*examples, strict=True))
-    return _fit_perceptron(inputs, targets, rng, workers)
+    steps = 1000 + len(inputs) // 80
+    return SpeechDetector(
+        fit_perceptron(inputs, targets[:, None].astype(np.float32), _HIDDEN_SIZES, steps, rng)
+    )
 
 
 def _examples(front_end: FrontEnd, traffic: Traffic) -> tuple[Floats, Flags]:
@@ -66,39 +68,3 @@ def _distraction(rng: Generator) -> Samples:
     silence = np.zeros(HOP * int(rng.exponential(30)) * (rng.random() < 0.4))
     sound = np.concatenate([silence, sound, silence]) / (np.abs(sound).max() + 1e-9)
     return (sound * rng.uniform(0, 0.9) ** 2).astype(np.float32)
-
-
-def _fit_perceptron(inputs: Floats, targets: Flags, rng: Generator, workers: Workers) -> SpeechDetector:
-    """Cross-entropy, by Adam."""
-    centre, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-6
-    inputs = (inputs - centre) / spread
-    shapes = list(pairwise((inputs.shape[1], *_HIDDEN_SIZES, 1)))
-    weights = [rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in shapes]
-    biases = [np.zeros(shape[1], np.float32) for shape in shapes]
-    parameters = [*weights, *biases]
-    momenta, powers = ([np.zeros_like(each) for each in parameters] for _ in range(2))
-    steps = max(1500, 8 * len(inputs) // _BATCH)
-    for step in workers.steps("Speech detector", steps):
-        batch = rng.integers(len(inputs), size=_BATCH)
-        gradients = _gradients(weights, biases, inputs[batch], targets[batch])
-        rate = 4e-3 * min(1, (step + 1) / 200) * (1 - step / steps)
-        for parameter, gradient, momentum, power in zip(parameters, gradients, momenta, powers, strict=True):
-            momentum += 0.1 * (gradient - momentum)
-            power += 0.01 * (gradient**2 - power)
-            parameter -= rate * momentum / (np.sqrt(power) + 1e-7)
-    biases[0] -= (centre / spread) @ weights[0]
-    weights[0] /= spread[:, None]
-    return SpeechDetector(tuple(weights), tuple(biases))
-
-
-def _gradients(weights: list[Floats], biases: list[Floats], inputs: Floats, targets: Flags) -> list[Floats]:
-    layers = [inputs]
-    for weight, bias in zip(weights[:-1], biases[:-1], strict=True):
-        layers.append(np.maximum(layers[-1] @ weight + bias, 0))
-    error = (special.expit(layers[-1] @ weights[-1] + biases[-1]) - targets[:, None]) / len(inputs)
-    of_weights, of_biases = [], []
-    for layer, weight in zip(layers[::-1], weights[::-1], strict=True):
-        of_weights.append(layer.T @ error)
-        of_biases.append(error.sum(axis=0))
-        error = error @ weight.T * (layer > 0)
-    return of_weights[::-1] + of_biases[::-1]

@@ -18,6 +18,7 @@ from streamclust.training.corpus import Corpus
 SPEED_PERCENTS = (100, 90, 110)
 _CLEAN_SHARE = 0.14
 _CODED_SHARE = 0.6
+_TALKGROUP_SHAPES = ((8, 80), (25, 40), (60, 45), (14, 60), (40, 15))  # people, and the most turns of one
 
 
 class Voice(NamedTuple):
@@ -113,3 +114,21 @@ def training_traffic(
         return Traffic(system, takes, int(rng.integers(2**32)))
 
     return (traffic(*entry) for entry in plan), len(plan)
+
+
+def calibration_traffic(corpus: Corpus, as_is: Corpus, systems: int, rng: Generator) -> Iterator[Traffic]:
+    """Talkgroups of all sizes, in which some voices say much and some little."""
+    for number in range(systems):
+        recorded = bool(as_is) and (not corpus or number % 8 == 0)
+        source = as_is if recorded else corpus
+        people, most_turns = _TALKGROUP_SHAPES[number % len(_TALKGROUP_SHAPES)]
+        takes = []
+        for name in rng.permutation(sorted(source))[:people]:
+            voice = Voice(str(name), int(rng.choice((100, *SPEED_PERCENTS))))
+            recordings = source[name] if rng.random() < 0.6 else [max(source[name], key=len)]
+            pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.25, 1)), rng)
+            on_second_radio = len(pieces) // 3 * (rng.random() < 0.08)
+            takes += [
+                Take(voice, part) for part in (pieces[on_second_radio:], pieces[:on_second_radio]) if part
+            ]
+        yield Traffic(System() if recorded else System.draw(rng), takes, int(rng.integers(2**32)))

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import lapack
 
-from streamclust.arrays import Floats
-from streamclust.embedding.ivector import TotalVariability
+from streamclust.arrays import Floats, Indices
+from streamclust.embedding.ivector import Background, TotalVariability
 from streamclust.embedding.ubm import Ubm
 
 _UBM_FRAMES = 400_000
+_POOLED_FRAMES = 200  # each Gaussian's covariance leans on that of all, by this many frames
 _BATCH = 512
 
 
@@ -31,19 +32,43 @@ def fit_ubm(rows: Floats, gaussians: int, rng: Generator) -> Ubm:
     return ubm
 
 
+def fit_background(
+    rows: Floats, choosing: Indices, measured: Indices, gaussians: int, rng: Generator
+) -> Background:
+    coarse, fine = rows[:, choosing].astype(np.float32), rows[:, measured].astype(np.float32)
+    ubm = fit_ubm(coarse, gaussians, rng)
+    sums, counts, winners = np.zeros((gaussians, len(measured))), np.full((gaussians, 1), 1e-3), []
+    for start in range(0, len(rows), 4096):
+        shares = ubm.posteriors(coarse[start : start + 4096])[0]
+        sums += shares.T @ fine[start : start + 4096]
+        counts += shares.sum(axis=0)[:, None]
+        winners.append(shares.argmax(axis=1))
+    means, winner = (sums / counts).astype(np.float32), np.concatenate(winners)
+    residuals = fine - means[winner]
+    pooled = residuals.T @ residuals / len(residuals)
+    covariances = [
+        (own.T @ own + _POOLED_FRAMES * pooled) / (len(own) + _POOLED_FRAMES)
+        for own in (residuals[winner == gaussian] for gaussian in range(gaussians))
+    ]
+    whiteners = np.linalg.inv(np.linalg.cholesky(np.array(covariances, float)))
+    return Background(choosing, measured, ubm, means, np.tril(whiteners).astype(np.float16))
+
+
 def fit_total_variability(
-    view: Floats, ubm: Ubm, groups: Sequence[Floats], rank: int, rounds: int, rng: Generator
+    background: Background, groups: Sequence[Sequence[Floats]], rank: int, rounds: int, rng: Generator
 ) -> TotalVariability:
-    """Each group holds the observed rows of what is to count as one recording."""
-    counts = np.empty((len(groups), len(ubm.weights)), np.float32)
-    offsets = np.empty((len(groups), *ubm.means.shape), np.float32)
+    """Each group holds the observed rows of the segments that are to count as one recording."""
+    counts = np.empty((len(groups), len(background.means)), np.float32)
+    offsets = np.empty((len(groups), *background.means.shape), np.float32)
     for index, rows in enumerate(groups):
-        statistics = ubm.statistics(rows @ view)
+        statistics = background.statistics(np.vstack(rows, dtype=np.float32))
         counts[index], offsets[index] = statistics.counts, statistics.offsets
-    model = TotalVariability(view, ubm, _principal_loadings(counts, offsets, rank, rng))
+    for gaussian, whitener in enumerate(background.whiteners.astype(np.float32)):
+        offsets[:, gaussian] = offsets[:, gaussian] @ whitener.T
+    model = TotalVariability(background, _principal_loadings(counts, offsets, rank, rng))
     for _ in range(rounds):
-        model = TotalVariability(view, ubm, _improved_loadings(model, counts, offsets))
-    return TotalVariability(view, ubm, model.loadings.astype(np.float16))
+        model = TotalVariability(background, _improved_loadings(model, counts, offsets))
+    return TotalVariability(background, model.loadings.astype(np.float16))
 
 
 def _principal_loadings(counts: Floats, offsets: Floats, rank: int, rng: Generator) -> Floats:

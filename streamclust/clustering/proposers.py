@@ -1,0 +1,102 @@
+"""Each clustering method at its settings, as a proposer of labellings for a window."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from streamclust.arrays import Floats, Indices
+from streamclust.clustering import mean_shift, variational, vq
+from streamclust.clustering.method import Method
+from streamclust.clustering.window import Window
+from streamclust.embedding.geometry import membership, unit_length
+
+NEIGHBOURS = 8  # the paper's k
+COSINE_MERGE = 0.65  # its Th2, between modes brought to unit length
+PLDA_MERGE = 0.65
+EUCLIDEAN_RADIUS = 1.05  # its h, between unit vectors
+EUCLIDEAN_MERGE = 0.6
+MODE_WEIGHT = 2.0
+MOST_CODE_WORDS = 400
+_WIDE_SEARCH_EVERY = 4  # revisions
+
+
+@dataclass(frozen=True)
+class Search:
+    window: Window
+    previous: Indices  # from 0, with no gaps
+    revision: int
+    rng: Generator
+    propose: Callable[[Method, Indices], float]  # enters a labelling, and returns its estimated K
+
+
+def euclidean_mean_shift(search: Search) -> None:
+    points = search.window.directions
+    modes = mean_shift.climb(points, mean_shift.within_radius(points, EUCLIDEAN_RADIUS))
+    search.propose(Method.MEAN_SHIFT_EUCLIDEAN, mean_shift.merge_modes(modes, EUCLIDEAN_MERGE))
+
+
+def cosine_mean_shift(search: Search) -> None:
+    points = search.window.directions
+    step = mean_shift.best_scoring(points, mean_shift.cosine_scores(points), NEIGHBOURS)
+    modes = unit_length(mean_shift.climb(points, step))
+    search.propose(Method.MEAN_SHIFT_COSINE, mean_shift.merge_modes(modes, COSINE_MERGE))
+
+
+def plda_mean_shift(search: Search) -> None:
+    window = search.window
+    points = window.segments.vectors
+    step = mean_shift.best_scoring(points, window.space.scorer(window.segments, MODE_WEIGHT), NEIGHBOURS)
+    modes = unit_length(mean_shift.climb(points, step) * window.axis_scales)
+    search.propose(Method.MEAN_SHIFT_PLDA, mean_shift.merge_modes(modes, PLDA_MERGE))
+
+
+def vq_by_estimate(search: Search) -> None:
+    """Figure 1: Q is that of the highest estimated K."""
+    points = search.window.directions
+
+    def estimate(size: int) -> float:
+        codebook = vq.spread_codebook(points, size, search.rng)
+        return search.propose(Method.VQ, vq.quantise(points, codebook, search.rng))
+
+    vq.search_size(min(len(points), MOST_CODE_WORDS), estimate)
+
+
+def variational_bayes(search: Search) -> None:
+    """From the last labels and, now and then, from an over-split start; the higher free energy stands."""
+    space, segments = search.window.space, search.window.segments
+    starts = [search.previous, *([_over_split(search)] if _is_wide(search) else [])]
+    ends = [variational.cluster(space, segments, start) for start in starts]
+    search.propose(Method.VB, max(ends, key=lambda labels: variational.free_energy(space, segments, labels)))
+
+
+def automatic(search: Search) -> None:
+    variational_bayes(search)
+    if _is_wide(search):
+        plda_mean_shift(search)
+        points = search.window.directions
+        search.propose(Method.VQ, vq.quantise(points, _centres(search), search.rng))
+
+
+PROPOSERS: dict[Method, Callable[[Search], None]] = {
+    Method.AUTO: automatic,
+    Method.MEAN_SHIFT_PLDA: plda_mean_shift,
+    Method.MEAN_SHIFT_COSINE: cosine_mean_shift,
+    Method.MEAN_SHIFT_EUCLIDEAN: euclidean_mean_shift,
+    Method.VQ: vq_by_estimate,
+    Method.VB: variational_bayes,
+}
+
+
+def _is_wide(search: Search) -> bool:
+    return search.revision % _WIDE_SEARCH_EVERY == 0
+
+
+def _centres(search: Search) -> Floats:
+    return unit_length(membership(search.previous) @ search.window.directions)
+
+
+def _over_split(search: Search) -> Indices:
+    points = search.window.directions
+    size = min(len(points), 2 * int(search.previous.max()) + 4, MOST_CODE_WORDS)
+    return vq.quantise(points, vq.spread_codebook(points, size, search.rng), search.rng)

@@ -1,0 +1,96 @@
+"""PLDA that knows how far each segment can be trusted, and adapts to a window's own channel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from streamclust.arrays import Floats, Indices
+from streamclust.embedding.space import Evidence, Space, stepped
+from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
+
+_PRIOR_SEGMENTS = 20  # what training's within-speaker level counts for beside a window's
+_LOWEST_LEVEL = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Plda:
+    mean: Floats  # (embedding,)
+    transform: Floats  # (embedding, dimensions): into the space
+    between: Floats  # (dimensions,)
+    systems: Floats  # (dimensions, dimensions): covariance of the shift that a radio system gives every voice
+    gain: Floats  # over `reliability_cues`: log of how much of the voice a segment's vector shows
+    precision: Floats  # likewise: log of its weight
+
+    def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
+        stored = np.array([each.vector for each in voiceprints], np.float32)
+        segments = np.array([each.segments for each in voiceprints], np.float32)
+        seconds = np.array([each.speech_seconds for each in voiceprints], np.float32)
+        stored = stored.reshape(len(segments), len(self.mean) + CONDITIONS)
+        return self.evidence_of(stored, seconds / segments, segments)
+
+    def evidence_of(self, stored: Floats, seconds: Floats, segments: Floats | float = 1.0) -> Evidence:
+        cues = reliability_cues(stored, seconds)
+        gains, weights = (np.exp((cues @ each).clip(-3, 1.5)) for each in (self.gain, self.precision))
+        vectors = (stored[:, :-CONDITIONS] - self.mean) @ self.transform / gains[:, None]
+        return stepped(Evidence(vectors * (weights * segments)[:, None], weights * segments))
+
+    def adapt(self, segments: Evidence, labels: Indices) -> "Adaptation":
+        """Fit the mean and the within-speaker covariance to a window, as far as its rough labels bear out.
+
+        One or two voices move the mean only in directions where systems differ and voices do not.
+        """
+        if not len(labels):
+            identity = np.eye(len(self.between), dtype=np.float32)
+            return Adaptation(np.zeros_like(self.between), identity, Space(self.between), 1.0, 0.0)
+        groups, sizes = segments.grouped(labels), np.bincount(labels)
+        # Small clusters are often scraps of a large one, so they count for less than a voice.
+        credit = (sizes / (sizes + 2)).astype(np.float32)
+        average = credit @ groups.vectors / credit.sum()
+        doubt = (self.between + np.mean(1 / groups.weights)) / credit.sum()
+        surprise = np.linalg.solve(self.systems + np.diag(doubt), average)
+
+        residuals = (segments.vectors - groups.vectors[labels]) * np.sqrt(segments.weights)[:, None]
+        level, shape = _within(residuals, len(labels) - len(sizes))
+        spreads, axes = linalg.eigh(np.diag(self.between), level * shape, check_finite=False)
+        space = Space(np.maximum(spreads, 1e-4))
+        return Adaptation(
+            self.systems @ surprise, axes, space, level, float(surprise @ average) / len(average)
+        )
+
+
+def _within(residuals: Floats, freedom: int) -> tuple[float, Floats]:
+    """A level, and the identity widened along those axes where residuals spread more than chance explains.
+
+    Following the sample covariance in full makes every chance split of a speaker look real.
+    """
+    dimensions = residuals.shape[1]
+    identity = np.eye(dimensions, dtype=np.float32)
+    if freedom < 1:
+        return 1.0, identity
+    spreads, axes = np.linalg.eigh(residuals.T @ residuals / freedom)
+    level = max(_LOWEST_LEVEL, float(1 + (spreads.mean() - 1) * freedom / (freedom + _PRIOR_SEGMENTS)))
+    chance = (1 + (dimensions / freedom) ** 0.5) ** 2  # the Marchenko-Pastur edge
+    excess = np.maximum(spreads / level - chance, 0) * freedom / (freedom + dimensions)
+    return level, identity + (axes * excess) @ axes.T
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    shift: Floats
+    axes: Floats
+    space: Space
+    level: float  # within-speaker variance, against that of training
+    oddness: float  # of the window's mean: about 1 for a system like those of training
+
+    def apply(self, evidence: Evidence) -> Evidence:
+        return Evidence(
+            (evidence.sums - evidence.weights[:, None] * self.shift) @ self.axes, evidence.weights
+        )
+
+
+def reliability_cues(stored: Floats, seconds: Floats) -> Floats:
+    # Past these lengths training has too few examples to say more.
+    length = np.log(seconds.clip(0.2, 10))
+    return np.column_stack([np.ones_like(length), length, length**2, stored[:, -CONDITIONS:]])

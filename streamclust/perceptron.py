@@ -1,0 +1,23 @@
+"""A small multilayer perceptron that gives probabilities. With one layer it is a logistic regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from streamclust.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron:
+    """The scaling of the inputs is folded into the first layer."""
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def __call__(self, inputs: Floats) -> Floats:
+        """(..., inputs) to (..., outputs)."""
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            inputs = np.maximum(inputs @ weights + bias, 0)
+        probabilities: Floats = special.expit(inputs @ self.weights[-1] + self.biases[-1])
+        return probabilities

@@ -1,0 +1,47 @@
+"""K, ACP and ASP estimated without the truth."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streamclust.arrays import Floats, Indices
+from streamclust.clustering.window import Window
+from streamclust.perceptron import Perceptron
+from streamclust.quality.cues import cluster_cues, layout_cues, window_cues
+
+ONE_VOICE_SHARE = 0.85  # of a cluster's segments, for it to count as one voice
+
+
+class Estimate(NamedTuple):
+    k: float
+    acp: float
+    asp: float
+    k_low: float
+    purity: Floats  # one for each cluster
+    one_voice: Floats  # likewise: a probability
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    """Each cluster is judged first; the paper's logistic regressions then judge the window."""
+
+    clusters: (
+        Perceptron  # a cluster's purity, its share of its speakers' segments, and whether it is one voice
+    )
+    k: Perceptron
+    acp: Perceptron
+    asp: Perceptron
+    k_low: Perceptron
+
+    def estimate(self, window: Window, labels: Indices) -> Estimate:
+        purity, coverage, one_voice = self.clusters(cluster_cues(window, labels)).T
+        sizes = np.bincount(labels)
+        cues = window_cues(layout_cues(window, labels), sizes, purity, coverage)
+        purity = np.maximum(purity, 1 / sizes)
+        if len(labels) == 1:
+            return Estimate(1.0, 1.0, 1.0, 1.0, purity, one_voice)
+        k, acp, asp, k_low = (float(each(cues)[0]) for each in (self.k, self.acp, self.asp, self.k_low))
+        # One cluster splits nobody, and clusters of one mix nobody.
+        acp, asp = 1.0 if sizes.max() == 1 else acp, 1.0 if len(sizes) == 1 else asp
+        return Estimate(k, acp, asp, min(k_low, k), purity, one_voice)

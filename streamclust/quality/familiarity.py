@@ -1,0 +1,36 @@
+"""Whether audio is like what the estimator was trained on. Where it is not, the estimate means little."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamclust.arrays import Flags, Floats
+from streamclust.clustering.window import Window
+
+_MOST_STRANGE_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    lowest: Floats  # of each of a segment's conditions
+    highest: Floats
+    most_oddness: float  # of a window's mean
+    levels: Floats  # the lowest and highest within-speaker variance of a window
+
+    def strange_segments(self, window: Window) -> Flags:
+        strange: Flags = np.any(
+            (window.conditions < self.lowest) | (window.conditions > self.highest), axis=1
+        )
+        return strange
+
+    def is_strange(self, window: Window) -> bool:
+        adaptation = window.adaptation
+        return bool(
+            mostly_strange(self.strange_segments(window).mean())
+            or adaptation.oddness > self.most_oddness
+            or not self.levels[0] <= adaptation.level <= self.levels[1]
+        )
+
+
+def mostly_strange(share: Floats) -> Flags:
+    return share > _MOST_STRANGE_SHARE

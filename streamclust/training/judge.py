@@ -1,0 +1,123 @@
+"""Fitting the quality estimator and the other calibrations, on speakers that PLDA has not met."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from streamclust.arrays import Floats
+from streamclust.embedding.plda import Plda
+from streamclust.embedding.voiceprint import CONDITIONS
+from streamclust.errors import TrainingError
+from streamclust.perceptron import Perceptron
+from streamclust.quality.cues import window_cues
+from streamclust.quality.estimator import Estimator
+from streamclust.quality.familiarity import Familiarity
+from streamclust.quality.judge import Judge
+from streamclust.training.listening import Talkgroup
+from streamclust.training.regression import Loss, fit_logistic, fit_perceptron, quantile_loss, squared_error
+from streamclust.training.rehearsal import Example, Lessons, Rehearsal
+from streamclust.training.workers import Workers
+
+_BELOW_K_LOW = 0.09  # a little under the promised tenth, as other speakers are never quite like these
+_PULL = 2e-5  # of a regression's weights to zero
+_PULL_TO_PRIOR = 0.2  # and to those of a model that is being refitted, for each speaker
+_MARGIN = 1.15  # around the windows seen in training
+
+
+def fit_judge(
+    plda: Plda,
+    talkgroups: Sequence[Talkgroup],
+    sessions: int,
+    rng: Generator,
+    workers: Workers,
+    prior: Judge | None = None,
+) -> Judge:
+    """Rehearse twice, so that the last lessons are of clusterings that an estimator chose.
+
+    With a `prior`, its perceptrons stand and its regressions move only as far as the speakers warrant.
+    """
+    if not talkgroups:
+        raise TrainingError("no speech was found in the audio of the speakers for the estimator")
+
+    def rehearse(judge: Judge | None, count: int) -> list[Lessons]:
+        seeds = rng.integers(2**32, size=len(talkgroups)).tolist()
+        jobs = (
+            Rehearsal(plda, judge, each, count, seed) for each, seed in zip(talkgroups, seeds, strict=True)
+        )
+        title = "Rehearsing streams" if judge else "Clustering for a first estimator"
+        return workers.map(title, Rehearsal.play, jobs, len(talkgroups))
+
+    first = prior or _learn(plda, talkgroups, rehearse(None, max(1, sessions // 3)), rng)
+    return _learn(plda, talkgroups, rehearse(first, sessions), rng, prior)
+
+
+def _learn(
+    plda: Plda,
+    talkgroups: Sequence[Talkgroup],
+    lessons: list[Lessons],
+    rng: Generator,
+    prior: Judge | None = None,
+) -> Judge:
+    examples = [example for each in lessons for example in each.clusterings]
+    arrivals = np.array([arrival for each in lessons for arrival in each.arrivals], np.float32)
+    if not examples:
+        raise TrainingError("the speakers for the estimator have too little speech")
+    if prior:
+        speakers = len({voice.speaker for talkgroup in talkgroups for voice in talkgroup.voices})
+        estimator = _fit_estimator(
+            prior.estimator.clusters, examples, _PULL_TO_PRIOR / speakers, prior.estimator
+        )
+        return Judge(plda, estimator, _familiarity(talkgroups, lessons, prior.familiarity), prior.arrival)
+    estimator = _fit_estimator(_fit_clusters(examples, rng), examples, _PULL, None)
+    arrival = fit_perceptron(arrivals[:, :-2], arrivals[:, -2:], [16], 4000, rng, decay=1e-4)
+    return Judge(plda, estimator, _familiarity(talkgroups, lessons, None), arrival)
+
+
+def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:
+    cues, truth = (
+        np.vstack([e.cluster_cues for e in examples]),
+        np.vstack([e.cluster_truth for e in examples]),
+    )
+    # A cluster matters to K by its share of its window; the root leaves small ones enough to be learnt.
+    importance = np.concatenate(
+        [each.importance * np.sqrt(each.sizes / each.sizes.sum()) for each in examples]
+    )
+    drawn = rng.choice(len(cues), 400_000, p=importance / importance.sum())
+    return fit_perceptron(cues[drawn], truth[drawn], [32], 6000, rng, decay=5e-4)
+
+
+def _fit_estimator(
+    clusters: Perceptron, examples: list[Example], pull: float, prior: Estimator | None
+) -> Estimator:
+    cues = np.array(
+        [window_cues(each.layout, each.sizes, *clusters(each.cluster_cues).T[:2]) for each in examples]
+    )
+    importance = np.array([each.importance for each in examples])
+    acp, asp, k = np.array([each.truth for each in examples]).T
+
+    def regress(targets: Floats, loss: Loss, name: str) -> Perceptron:
+        return fit_logistic(cues, targets, importance, loss, pull, getattr(prior, name, None))
+
+    return Estimator(
+        clusters,
+        regress(k, squared_error, "k"),
+        regress(acp, squared_error, "acp"),
+        regress(asp, squared_error, "asp"),
+        regress(k, quantile_loss(_BELOW_K_LOW), "k_low"),
+    )
+
+
+def _familiarity(
+    talkgroups: Sequence[Talkgroup], lessons: list[Lessons], prior: Familiarity | None
+) -> Familiarity:
+    stored = [each.vector[-CONDITIONS:] for talkgroup in talkgroups for each in talkgroup.voiceprints]
+    lowest, highest = np.quantile(np.array(stored, np.float32), [0.002, 0.998], axis=0)
+    level, oddness = np.array([adaptation for each in lessons for adaptation in each.adaptations]).T
+    levels = np.quantile(level, [0.002, 0.998]) * np.array([1 / _MARGIN, _MARGIN])
+    most_oddness = float(np.quantile(oddness, 0.998) * _MARGIN)
+    if prior:
+        lowest, highest = np.minimum(lowest, prior.lowest), np.maximum(highest, prior.highest)
+        levels = np.array([min(levels[0], prior.levels[0]), max(levels[1], prior.levels[1])])
+        most_oddness = max(most_oddness, prior.most_oddness)
+    return Familiarity(lowest, highest, most_oddness, levels)

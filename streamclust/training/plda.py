@@ -1,0 +1,92 @@
+"""Fitting equation 2's whitening, and PLDA."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from streamclust.arrays import Floats, Indices
+from streamclust.clustering.labels import compact
+from streamclust.embedding.plda import Plda, reliability_cues
+from streamclust.embedding.voiceprint import CONDITIONS
+
+DIMENSIONS = 100
+# How often a speaker is taken to come back on another radio, and on another system, within one window.
+OTHER_RADIO = 0.4
+OTHER_SYSTEM = 0.05
+RIDGE = 0.01
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """One row for each segment. A take is one voice on one radio."""
+
+    stored: Floats  # voiceprint vectors
+    seconds: Floats
+    voices: Indices
+    takes: Indices
+    systems: Indices
+
+
+def fit_plda(data: Labelled) -> Plda:
+    voices, takes, systems = (compact(each) for each in (data.voices, data.takes, data.systems))
+    embeddings = data.stored[:, :-CONDITIONS]
+    mean, cues = embeddings.mean(axis=0), reliability_cues(data.stored, data.seconds)
+    gain, precision = np.zeros(cues.shape[1], np.float32), np.zeros(cues.shape[1], np.float32)
+    # Reliability is measured in the space, and the space is fitted with reliabilities: twice round settles it.
+    for _ in range(2):
+        vectors, weights = (embeddings - mean) / np.exp(cues @ gain)[:, None], np.exp(cues @ precision)
+        shifts = _averages(vectors - _averages(vectors, weights, voices)[voices], weights, systems)
+        unshifted = vectors - shifts[systems]
+        across_systems = shifts.T @ shifts / len(shifts)
+        within = (
+            (1 - OTHER_RADIO) * _scatter(unshifted, weights, takes)
+            + OTHER_RADIO * _scatter(unshifted, weights, voices)
+            + OTHER_SYSTEM * across_systems
+        )
+        within += RIDGE * np.trace(within) / len(within) * np.eye(len(within))
+        centres = _averages(unshifted, weights, voices)
+        spreads, axes = linalg.eigh(centres.T @ centres / len(centres), within)
+        between, transform = spreads[-DIMENSIONS:], axes[:, -DIMENSIONS:]
+        parts = (mean, transform, between, transform.T @ across_systems @ transform, gain, precision)
+        plda = Plda(*(part.astype(np.float32) for part in parts))
+        gain, precision = _reliability(plda, unshifted @ plda.transform, weights, voices, cues)
+    return replace(plda, gain=gain, precision=precision)
+
+
+def _averages(vectors: Floats, weights: Floats, groups: Indices) -> Floats:
+    sums = np.zeros((groups.max() + 1, vectors.shape[1]), np.float32)
+    np.add.at(sums, groups, vectors * weights[:, None])
+    return sums / np.bincount(groups, weights).astype(np.float32)[:, None]
+
+
+def _scatter(vectors: Floats, weights: Floats, groups: Indices) -> Floats:
+    residuals = (vectors - _averages(vectors, weights, groups)[groups]) * np.sqrt(weights)[:, None]
+    scatter: Floats = residuals.T @ residuals / max(1, len(groups) - groups.max() - 1)
+    return scatter
+
+
+def _reliability(
+    plda: Plda, vectors: Floats, weights: Floats, voices: Indices, cues: Floats
+) -> tuple[Floats, Floats]:
+    """Regress how much of its voice each segment shows, and how far it strays, on its cues."""
+    totals = np.bincount(voices, weights)[voices]
+    others = _averages(vectors, weights, voices)[voices] * totals[:, None] - vectors * weights[:, None]
+    others /= np.maximum(totals - weights, 1e-3)[:, None]
+    shown = np.sum(vectors * others, axis=1) / (np.sum(others**2, axis=1) + 1e-6)
+    change = _log_linear(cues, shown)
+    change[0] -= np.mean(cues @ change)
+    strayed = np.mean((vectors / np.exp(cues @ change)[:, None] - others) ** 2, axis=1)
+    precision = -_log_linear(cues, strayed)
+    precision[0] -= np.mean(cues @ precision)
+    return (plda.gain + change).astype(np.float32), precision.astype(np.float32)
+
+
+def _log_linear(cues: Floats, values: Floats) -> Floats:
+    """Coefficients for which exp(cues @ coefficients) is the expected value: a gamma regression."""
+    coefficients = np.zeros(cues.shape[1])
+    coefficients[0] = np.log(max(values.mean(), 1e-3))
+    for _ in range(6):
+        errors = (values / np.exp(cues @ coefficients) - 1).clip(-5, 5)
+        coefficients += np.linalg.lstsq(cues, errors, rcond=1e-6)[0]
+    return coefficients
