@@ -1,0 +1,102 @@
+import json
+
+import pytest
+
+from streamclust import Segment, Stream, StreamSettings, load_model
+from streamclust.errors import StateError
+from streamclust.stream.records import COUNTERS
+from tests.speech import turn
+from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
+
+
+@pytest.fixture
+def stream():
+    stream = new_stream(window=10)
+    talk(stream, [0, 1], range(6))
+    return stream
+
+
+def test_a_stream_restarted_after_every_segment_says_what_an_unbroken_one_says():
+    unbroken, broken, store = new_stream(), new_stream(), {}
+    for each in [segment(voice, number) for number in range(5) for voice in range(3)]:
+        expected, events = unbroken.feed(each), broken.feed(each)
+        assert events[0].speaker == expected[0].speaker
+        assert events[1:] == expected[1:]
+        broken = restarted(broken, store)
+        assert broken.take_changes() == {}
+        assert (broken.waiting, broken.clustering) == (unbroken.waiting, unbroken.clustering)
+        assert broken.speakers() == unbroken.speakers()
+
+
+def test_repeats_and_copies_are_still_known_after_a_restart(stream):
+    label = stream.add(segment(0, 6))
+    stream = restarted(stream)
+    assert stream.add(segment(0, 6)) == label
+    assert stream.add(Segment(turn(0, 6)[500:] / 3)).duplicate_of == "0/6"
+
+
+def test_one_segment_makes_a_small_change(stream):
+    stream.take_changes()
+    stream.add(segment(0, 6))
+    changes = stream.take_changes()
+    assert len(changes) <= 7
+    assert sum(len(record or b"") for record in changes.values()) < 8000
+
+
+def test_a_smaller_window_takes_effect_on_restore_and_keeps_the_voices(stream):
+    store = save(stream, {})
+    smaller = Stream.restore("fire", None, StreamSettings(window=1), store)
+    assert [each.id for each in smaller.window()] == ["1/5"]
+    assert [each.segments for each in restarted(smaller, store).speakers()] == [6, 6]
+    assert {each.speaker for each in smaller.speakers()} == {speaker_of(stream, voice) for voice in (0, 1)}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({"format": 99}, "upgrade streamclust"), ({"extractor": "other"}, "another extractor")],
+)
+def test_records_of_a_later_release_or_another_extractor_are_refused(stream, change, cause):
+    store = save(stream, {})
+    store[COUNTERS] = json.dumps(json.loads(store[COUNTERS]) | change).encode()
+    with pytest.raises(StateError, match=cause):
+        Stream.restore("fire", None, None, store)
+
+
+def test_a_damaged_or_missing_record_is_refused(stream):
+    store = save(stream, {})
+    damaged = [store | {key: record[:-3]} for key, record in store.items()]
+    needed = [COUNTERS, ("voice", speaker_of(stream, 0))]
+    for records in damaged + [{key: store[key] for key in store if key != lost} for lost in needed]:
+        with pytest.raises(StateError, match="damaged"):
+            Stream.restore("fire", None, None, records)
+
+
+# As the first release wrote them, with made-up voiceprints. Later releases must still open them.
+FORMAT_1 = {
+    ("stream", "retired"): '{"S2": "S1"}',
+    ("voice", "S1"): """{"id": "S1", "name": "Desk", "merged_into": null, "voiceprint": ["ADwAAA==", 2.0, 1],
+        "away": false, "segments": 1, "seconds": 2.5, "radios": {"7": 1}, "time": 5.0, "received": 6.0,
+        "sequence": 2}""",
+    (
+        "turn",
+        "b",
+    ): """{"id": "b", "sequence": 2, "digest": "bb", "status": "labelled", "revision": 0, "time": 9.0,
+        "duration": 1.5, "speech_seconds": 1.0, "speaker": "S1", "confidence": 0.5, "reason": null,
+        "duplicate_of": null, "first_speaker": "S2", "announced": "S1", "voiceprint": ["AAAAPA==", 1.0, 1],
+        "signature": "AQAAAAAAAAA=", "radio_id": "8", "received": 10.0}""",
+}
+
+
+def test_records_of_format_1_still_open():
+    extractor = load_model().extractor_fingerprint
+    counters = json.dumps({"format": 1, "extractor": extractor, "arrivals": 2, "clustered": 1, "speakers": 2})
+    records = {key: text.encode() for key, text in (FORMAT_1 | {COUNTERS: counters}).items()}
+    stream = Stream.restore("fire", None, None, records)
+    (known,), (heard,) = stream.speakers(), stream.window()
+    assert (known.name, known.segments, known.seconds, known.radios) == ("Desk", 2, 4.0, ["8", "7"])
+    assert (heard.id, heard.speaker, heard.voiceprint.vector.tolist(), stream.waiting) == (
+        "b",
+        "S1",
+        [0, 1],
+        1,
+    )
