@@ -3,12 +3,12 @@
 python tools/make_sample.py CLEAN_DIR streamclust/sample       # needs ffmpeg
 """
 
-import argparse
 import csv
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import typer
 
 from streamclust.arrays import Samples
 from streamclust.audio.decode import decode
@@ -55,8 +55,4 @@ def make_sample(clean: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("clean", type=Path)
-    parser.add_argument("out", type=Path)
-    arguments = parser.parse_args()
-    make_sample(arguments.clean, arguments.out)
+    typer.run(make_sample)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from typing import Any
 
 from streamclust.agent.daemon import run_daemon
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
@@ -22,7 +23,7 @@ def embedded_daemon(agent: AgentSettings) -> Iterator[BrokerSettings]:
     listening: Future[BrokerSettings] = Future()
     leaving = threading.Event()
     with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(asyncio.run, _run(agent, listening, leaving))
+        running: Future[Any] = thread.submit(asyncio.run, _run(agent, listening, leaving))
         try:
             wait([listening, running], return_when="FIRST_COMPLETED")
             if running.done():

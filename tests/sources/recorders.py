@@ -22,11 +22,13 @@ def hiss_wav(seconds=1.0, seed=0):
     return wav_bytes(hiss(seconds, seed))
 
 
+def require_ffmpeg():
+    return shutil.which("ffmpeg") or pytest.skip("needs ffmpeg")
+
+
 def ffmpeg(samples, *options, to="-"):
     """The samples as ffmpeg writes them: to a pipe, or to the file `to`."""
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs ffmpeg")
-    command = ["ffmpeg", "-v", "error", "-y", "-i", "-", *options, str(to)]
+    command = [require_ffmpeg(), "-v", "error", "-y", "-i", "-", *options, str(to)]
     piped = subprocess.run(command, input=wav_bytes(samples), stdout=subprocess.PIPE, check=True).stdout
     return piped if to == "-" else to.read_bytes()
 

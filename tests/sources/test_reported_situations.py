@@ -1,5 +1,7 @@
 """What recorders really deliver, from their messages through the engine."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,8 @@ from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.trunk_recorder import read_call_message
 from streamclust.sources.wav import wav_bytes
 from streamclust.stream.engine import Stream
-from tests.sources.recorders import START, ffmpeg, hiss, message, metadata
+from streamclust.training.codecs import scrambled
+from tests.sources.recorders import START, ffmpeg, hiss, message, metadata, require_ffmpeg
 from tests.speech import conversation, turn
 
 KNOWN_TURNS = 8
@@ -55,12 +58,19 @@ def garble(seconds):
     return np.concatenate(frames)
 
 
+def codec2_garble():
+    if b"libcodec2" not in subprocess.run([require_ffmpeg(), "-decoders"], capture_output=True).stdout:
+        pytest.skip("needs an ffmpeg with libcodec2")
+    return scrambled(6, np.random.default_rng(99))
+
+
 NOT_SPEECH = {
     "no length": lambda: np.zeros(0),
     "0.04 s blip": lambda: turn(0, FRESH)[8000:8320],
     "full-length silence": lambda: np.zeros(30 * SAMPLE_RATE),
     "open squelch": lambda: hiss(10),
-    "unflagged encryption": lambda: garble(6),
+    "unflagged encryption, codec2": codec2_garble,
+    "unflagged encryption, harmonic vocoder": lambda: garble(6),
     "a sine tone": lambda: tone(1000, 3),
     "paging tones alone": lambda: np.concatenate([tone(600, 1), tone(950, 3)]) + 0.1 * hiss(4),
 }
