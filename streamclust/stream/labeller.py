@@ -73,7 +73,7 @@ class Labeller:
         try:
             samples = segment.samples()
             facts["duration"] = len(samples) / SAMPLE_RATE
-            voiceprint = self._model.extractor.embed(samples)
+            voiceprint = segment.voiceprint or self._model.extractor.embed(samples)
         except AudioError as error:
             return Receipt(status="rejected", reason=str(error), **facts)
         except NoSpeechError as error:

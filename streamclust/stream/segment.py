@@ -12,6 +12,7 @@ from pydantic import JsonValue, TypeAdapter
 from streamclust.arrays import Samples
 from streamclust.audio.decode import decode
 from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
+from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, InputError
 from streamclust.stream.events import Source
 from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
@@ -30,6 +31,8 @@ class Segment:
     radio_id: str | None = None
     meta: JsonValue = None  # echoed in the label
     source: Source = field(default_factory=Source)  # without an end, the label fills it in
+    # What the stream's own extractor makes of this audio, if that was worked out while it was spoken.
+    voiceprint: Voiceprint | None = field(default=None, repr=False)
 
     @cached_property
     def digest(self) -> str:
