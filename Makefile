@@ -5,16 +5,20 @@ CANDIDATES := python3 python3.14 python3.13 python3.12 python3.11 python
 PYTHON ?= $(shell for python in $(CANDIDATES); do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint clean
+.PHONY: help demo mic test lint clean
 
 help:
 	@echo "make demo    label a sample conversation over MQTT"
+	@echo "make mic     label the voices at the microphone"
 	@echo "make test    run the tests (ARGS='-k replay' is passed to pytest)"
 	@echo "make lint    run ruff and mypy"
 	@echo "make clean   remove the environment and caches"
 
 demo: $(VENV)/.demo
 	@$(BIN)/streamclust demo $(ARGS)
+
+mic: $(VENV)/.demo
+	@$(BIN)/streamclust mic $(ARGS)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)

@@ -13,7 +13,7 @@ from streamclust.cli.config import add_settings_sources
 from streamclust.cli.terminal import complain
 from streamclust.errors import StreamclustError
 
-_COMMANDS = ("demo", "serve", "replay", "send", "speakers", "train")
+_COMMANDS = ("demo", "serve", "replay", "send", "mic", "speakers", "train")
 # The matrices are small: more threads only take cores from the recorder next door.
 _BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
