@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 def pytest_configure():
     for name in [name for name in os.environ if name.startswith("STREAMCLUST_")]:
         del os.environ[name]
+    os.environ["STREAMCLUST_HTTP"] = "off"  # a test that wants the dashboard asks for a free port
 
 
 def _fail_if_skipped_in_ci(report):

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+from typing import TypeAlias
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.logs import log_outcome
@@ -18,10 +19,12 @@ from streamclust.sources.talkgroups import Talkgroups
 log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 30.0  # for the input that nobody else keeps, after a request to stop
+# What runs beside the agent, as the dashboard does.
+Companion: TypeAlias = Callable[[Agent], AbstractAsyncContextManager[object]]
 
 
-async def run_daemon(settings: DaemonSettings, stop: asyncio.Event) -> None:
-    async with running_daemon(settings):
+async def run_daemon(settings: DaemonSettings, stop: asyncio.Event, beside: Companion | None = None) -> None:
+    async with running_daemon(settings) as agent, (beside or nullcontext)(agent):
         await stop.wait()
 
 

@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streamclust.cli.http_options import HttpOption, HttpTokenOption, http_listener
 from streamclust.cli.options import MethodOption, MinKOption, ModelOption, SpeedOption
 from streamclust.cli.terminal import plain_console
+from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.errors import BrokerError
 from streamclust.stream.settings import StreamSettings
 
@@ -25,11 +27,13 @@ def demo(
     method: MethodOption = StreamSettings.method,
     model: ModelOption = None,
     min_k: MinKOption = StreamSettings.min_k,
+    http: HttpOption = DEFAULT_ADDRESS,
+    http_token_file: HttpTokenOption = None,
 ) -> None:
     """Watch a sample conversation being labelled over MQTT.
 
-    It starts a broker and the daemon on loopback, and keeps nothing. When its output is not a
-    terminal, it makes no pauses and ends by itself.
+    It starts a broker, the daemon and its dashboard on loopback, and keeps nothing. When its output
+    is not a terminal, it makes no pauses and ends by itself.
     """
     from streamclust.agent.client import TIMEOUT_SECONDS, Client
     from streamclust.agent.settings import AgentSettings
@@ -41,10 +45,16 @@ def demo(
     settings = AgentSettings(StreamSettings(method=method, min_k=min_k), model, quiet_seconds=_QUIET_SECONDS)
     load_model(model)  # a bad one is named now, not after waiting for the daemon
     console, watched = plain_console(), sys.stdout.isatty()
-    with embedded_daemon(settings) as broker, Client(broker) as client:
+    with (
+        http_listener(http, http_token_file) as page,
+        embedded_daemon(settings, page) as broker,
+        Client(broker) as client,
+    ):
         client.require_daemon(wait=TIMEOUT_SECONDS)
         client.listen(STREAM, "label", "clustering")
         console.print(f"A broker and the daemon are running at {broker.url}.")
+        if page:
+            console.print(f"Watch and listen at {page.url}", style="bold")
         console.print("Sending a scripted conversation: synthetic voices through simulated radios.")
         console.print("The daemon gets only the audio. K is 1 when labels and people match one to one.\n")
         commentary = Commentary(console)
@@ -54,6 +64,8 @@ def demo(
         print_summary(console, STREAM, commentary.transcript, min_k)
         console.print("The voices are synthetic, so this shows how it works, not how accurate it is.")
         if watched:
+            if page:
+                console.print(f"\nSee it and hear it at {page.url}", style="bold")
             console.print("\nStill running; Ctrl-C stops it. To try your own audio, in another terminal:")
             console.print(f"  {sys.executable} -m streamclust send FILE --broker {broker.url}")
             with suppress(KeyboardInterrupt):

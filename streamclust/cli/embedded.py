@@ -11,6 +11,8 @@ from typing import Any
 
 from streamclust.agent.daemon import run_daemon
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
+from streamclust.cli.http_options import dashboard
+from streamclust.dashboard.web.listener import Listener
 from streamclust.errors import MissingExtraError
 
 _HOST = "127.0.0.1"  # amqtt would otherwise listen on every interface
@@ -18,12 +20,12 @@ _ANYONE = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous
 
 
 @contextmanager
-def embedded_daemon(agent: AgentSettings) -> Iterator[BrokerSettings]:
+def embedded_daemon(agent: AgentSettings, http: Listener | None) -> Iterator[BrokerSettings]:
     """Both run in another thread until the block ends. The broker is listening when it begins."""
     listening: Future[BrokerSettings] = Future()
     leaving = threading.Event()
     with ThreadPoolExecutor(1) as thread:
-        running: Future[Any] = thread.submit(asyncio.run, _run(agent, listening, leaving))
+        running: Future[Any] = thread.submit(asyncio.run, _run(agent, http, listening, leaving))
         try:
             wait([listening, running], return_when="FIRST_COMPLETED")
             if running.done():
@@ -34,7 +36,9 @@ def embedded_daemon(agent: AgentSettings) -> Iterator[BrokerSettings]:
             running.result()  # the daemon's own error says more than the silence that it causes
 
 
-async def _run(agent: AgentSettings, listening: Future[BrokerSettings], leaving: threading.Event) -> None:
+async def _run(
+    agent: AgentSettings, http: Listener | None, listening: Future[BrokerSettings], leaving: threading.Event
+) -> None:
     try:
         from amqtt.broker import Broker
     except ImportError as error:
@@ -45,7 +49,7 @@ async def _run(agent: AgentSettings, listening: Future[BrokerSettings], leaving:
     broker = Broker({"listeners": {"default": {"bind": address}}, "plugins": _ANYONE})
     await broker.start()
     settings, stop = DaemonSettings(BrokerSettings(f"mqtt://{address}"), agent), asyncio.Event()
-    daemon = asyncio.create_task(run_daemon(settings, stop))
+    daemon = asyncio.create_task(run_daemon(settings, stop, dashboard(http, settings.broker)))
     listening.set_result(settings.broker)
     await asyncio.to_thread(leaving.wait)
     stop.set()

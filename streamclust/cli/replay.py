@@ -21,6 +21,7 @@ from streamclust.errors import InputError, NoSpeechError
 from streamclust.stream.settings import DEFAULT_STREAM, StreamSettings
 
 if TYPE_CHECKING:
+    from streamclust.stream.engine import Stream
     from streamclust.stream.events import LabelEvent
 
 
@@ -31,6 +32,9 @@ def replay(
     json: JsonOption = False,
     rttm: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the final labels as RTTM.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a row for each segment.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page of pictures.")
+    ] = None,
     method: MethodOption = StreamSettings.method,
     model: ModelOption = None,
     window: WindowOption = StreamSettings.window,
@@ -43,6 +47,7 @@ def replay(
     from rich.progress import track
 
     from streamclust.cli.exports import write_csv, write_rttm
+    from streamclust.cli.report import write_report
     from streamclust.cli.summary import against_truth, print_summary
     from streamclust.cli.transcript import Transcript
     from streamclust.model.folder import load_model
@@ -53,7 +58,7 @@ def replay(
     settings = StreamSettings(method=method, window=window, min_k=min_k)
     recordings = read_session(session, stream, Talkgroups.parse(group, ignore)).recordings
     exports = [(path, write) for path, write in ((rttm, write_rttm), (csv, write_csv)) if path]
-    _check_outputs([path for path, _ in exports], session)
+    _check_outputs([path for path in (rttm, csv, report) if path], session)
 
     notes = plain_console(stderr=True)
     progress = track(
@@ -61,7 +66,8 @@ def replay(
     )
     items = (item for read in progress for item in read())
     transcripts: dict[str, Transcript] = defaultdict(Transcript)
-    for event, truth in play(items, load_model(model), settings):
+    streams: dict[str, Stream] = {}
+    for event, truth in play(items, load_model(model), settings, streams):
         transcripts[event.stream].take(event, truth)
         if json:
             typer.echo(event.to_json().encode())
@@ -71,6 +77,8 @@ def replay(
     _require_speech([turn.label for each in transcripts.values() for turn in each.turns], session)
     for path, write in exports:
         write(path, transcripts)
+    if report:
+        write_report(report, transcripts, streams)
     for name, transcript in transcripts.items():
         if not json:
             print_summary(plain_console(), name, transcript, min_k)

@@ -8,6 +8,7 @@ import typer
 
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings, Shard, default_state
 from streamclust.cli.broker_options import with_broker_options
+from streamclust.cli.http_options import HttpOption, HttpTokenOption, dashboard, http_listener
 from streamclust.cli.options import (
     GroupOption,
     IgnoreOption,
@@ -16,6 +17,7 @@ from streamclust.cli.options import (
     ModelOption,
     WindowOption,
 )
+from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.stream.settings import StreamSettings
 
 
@@ -53,6 +55,8 @@ def serve(
     record_megabytes: Annotated[
         float, typer.Option(metavar="MB", help="Past this size the oldest recorded audio is removed.")
     ] = AgentSettings.record_megabytes,
+    http: HttpOption = DEFAULT_ADDRESS,
+    http_token_file: HttpTokenOption = None,
     model: ModelOption = None,
     method: MethodOption = StreamSettings.method,
     window: WindowOption = StreamSettings.window,
@@ -100,4 +104,6 @@ def serve(
     )
     from streamclust.agent.process import run_until_signalled
 
-    run_until_signalled(settings, log_level.upper(), log_json=log_format is LogFormat.JSON)
+    with http_listener(http, http_token_file) as listener:
+        beside = dashboard(listener, broker)
+        run_until_signalled(settings, log_level.upper(), log_json=log_format is LogFormat.JSON, beside=beside)

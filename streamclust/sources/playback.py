@@ -9,9 +9,14 @@ from streamclust.stream.events import Event
 from streamclust.stream.settings import StreamSettings
 
 
-def play(items: Iterable[Item], model: Model, settings: StreamSettings) -> Iterator[tuple[Event, str | None]]:
-    """Each event and, with a label, the true speaker if it is known. Every stream ends on a clustering."""
-    streams: dict[str, Stream] = {}
+def play(
+    items: Iterable[Item], model: Model, settings: StreamSettings, streams: dict[str, Stream] | None = None
+) -> Iterator[tuple[Event, str | None]]:
+    """Each event and, with a label, the true speaker if it is known. Every stream ends on a clustering.
+
+    The streams are left in `streams`, for a caller who wants more of them than their events.
+    """
+    streams = {} if streams is None else streams
     unsettled: dict[str, Stream] = {}  # those with a label after their last clustering
     for item in items:
         if item.stream not in streams:

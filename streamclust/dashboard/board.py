@@ -1,0 +1,102 @@
+"""What the live page needs and a stream does not keep: past estimates, unlabelled segments and audio."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from streamclust.agent.work.parcel import Outcome
+from streamclust.dashboard.clips import Clips
+from streamclust.dashboard.view import Estimate, Snapshot, Turn
+from streamclust.errors import InputError
+from streamclust.stream.events import ClusteringEvent, LabelEvent
+from streamclust.stream.names import check_stream_name
+
+MAX_ESTIMATES = 200  # for each stream
+MAX_UNLABELLED = 50  # for each stream
+MAX_STREAMS = 5000  # past which the longest silent is no longer listed
+
+
+@dataclass
+class Trail:
+    """Of one stream."""
+
+    version: int = 0  # changes whenever the page would
+    revision: int = 0
+    speakers: int = 0
+    last_labelled: str | None = None
+    estimates: deque[Estimate] = field(default_factory=lambda: deque(maxlen=MAX_ESTIMATES))
+    unlabelled: dict[str, tuple[str | None, Turn]] = field(default_factory=dict)  # with the id it came after
+
+
+class Board:
+    """Use it on the event loop."""
+
+    def __init__(self) -> None:
+        self.trails: dict[str, Trail] = {}  # the longest silent first
+        self.clips = Clips()
+        self._versions = itertools.count(time.time_ns() // 1000)  # so a restart repeats none
+
+    def observe(self, outcome: Outcome) -> None:
+        event = outcome.event
+        self.clips.forget(event.stream, outcome.forgotten)
+        if isinstance(event, ClusteringEvent):
+            self.clips.follow(event)
+            self.note_clustering(event)
+        elif isinstance(event, LabelEvent) and _is_stream_name(event.stream):
+            self._note_label(event)
+            if outcome.arrival and event.status != "rejected":
+                self.clips.add(event, outcome.arrival.segment)
+
+    def touch(self, stream: str) -> Trail:
+        trail = self.trails[stream] = self.trails.pop(stream, Trail())
+        trail.version = next(self._versions)
+        if len(self.trails) > MAX_STREAMS:
+            del self.trails[next(iter(self.trails))]
+        return trail
+
+    def note_clustering(self, clustering: ClusteringEvent) -> None:
+        trail = self.touch(clustering.stream)
+        if clustering.revision > trail.revision:  # the latest one is also repeated
+            trail.revision, trail.speakers = clustering.revision, len(clustering.speakers)
+            trail.estimates.append(Estimate(len(clustering.labels), clustering.quality, time.time()))
+
+    def turns(self, snapshot: Snapshot, is_recorded: Callable[[str], bool]) -> list[Turn]:
+        """The window, with the recent unlabelled segments where they came."""
+        following: dict[str | None, list[Turn]] = {}
+        for after, turn in self.trails.get(snapshot.stream, Trail()).unlabelled.values():
+            following.setdefault(after, []).append(turn)
+        turns = []
+        for id, started, duration, speaker, _ in snapshot.window:
+            clip = self.clips.find(snapshot.stream, id)
+            turns.append(Turn.of(clip.label, speaker) if clip else Turn(id, started, duration, speaker))
+            turns += following.get(id, [])
+        # No label came before these since the start, so a stored window may be older than they are.
+        for turn in following.get(None, []):
+            later = (place for place, other in enumerate(turns) if (other.time or 0) > (turn.time or 0))
+            turns.insert(next(later, len(turns)), turn)
+        for turn in turns:
+            turn.playable = bool(self.clips.find(snapshot.stream, turn.id)) or is_recorded(turn.id)
+        return turns
+
+    def _note_label(self, label: LabelEvent) -> None:
+        trail = self.touch(label.stream)
+        trail.unlabelled.pop(label.id, None)
+        if label.status == "labelled":
+            trail.last_labelled = label.id
+        elif label.status != "duplicate":
+            turn = Turn.of(label, None)
+            turn.time = turn.time or time.time()
+            trail.unlabelled[label.id] = trail.last_labelled, turn
+            if len(trail.unlabelled) > MAX_UNLABELLED:
+                del trail.unlabelled[next(iter(trail.unlabelled))]
+
+
+def _is_stream_name(name: str) -> bool:
+    """A rejection may be for the name itself."""
+    try:
+        check_stream_name(name)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,71 @@
+"""The daemon's condition, for a supervisor and for Prometheus."""
+
+import time
+from collections.abc import Iterator
+from typing import get_args
+
+import numpy as np
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
+from prometheus_client.registry import Collector
+
+from streamclust.agent.agent import Agent
+from streamclust.agent.counters import Counters, Timing
+from streamclust.dashboard.board import Board
+from streamclust.stream.events import Status
+
+STALLED_SECONDS = 60.0  # without a commit; even an idle agent makes one every second
+_QUANTILES = (0.5, 0.9, 0.99)
+
+
+def problems(counters: Counters) -> list[str]:
+    found = [] if counters.connected else ["the broker is not connected"]
+    if counters.problem:
+        found.append(counters.problem)
+    elif time.monotonic() - counters.last_commit > STALLED_SECONDS:
+        found.append(f"no work has been committed for over {STALLED_SECONDS:g} s")
+    return found
+
+
+class Metrics(Collector):
+    """Collect on the event loop."""
+
+    def __init__(self, agent: Agent, board: Board) -> None:
+        self._agent, self._board = agent, board
+
+    def collect(self) -> Iterator[Metric]:
+        counters = self._agent.counters
+        segments = CounterMetricFamily("streamclust_segments", "Segments answered.", labels=["status"])
+        for status in get_args(Status):
+            segments.add_metric([status], counters.segments[status])
+        yield segments
+        yield CounterMetricFamily("streamclust_dropped", "QoS 0 messages lost.", counters.dropped)
+        yield GaugeMetricFamily("streamclust_queue_depth", "Messages that wait.", self._agent.inbox.qsize())
+        yield GaugeMetricFamily("streamclust_broker_connected", "1 once subscribed.", counters.connected)
+        yield _summary("streamclust_label_latency_seconds", "From receipt to commit.", counters.latency)
+        yield _summary("streamclust_reclustering_seconds", "Time to cluster a window.", counters.reclustering)
+        yield from self._of_streams()
+
+    def _of_streams(self) -> list[GaugeMetricFamily]:
+        gauges = [
+            GaugeMetricFamily(f"streamclust_{name}", meaning, labels=["stream"])
+            for name, meaning in (
+                ("estimated_k", "Of the latest clustering."),
+                ("estimated_k_low", "True K is at least this nine times in ten."),
+                ("usable", "1 if the latest clustering is usable."),
+                ("speakers", "In the latest clustering."),
+            )
+        ]
+        for stream, trail in self._board.trails.items():
+            if trail.estimates:
+                quality = trail.estimates[-1].quality
+                values = quality.k, quality.k_low, quality.usable, trail.speakers
+                for gauge, value in zip(gauges, values, strict=True):
+                    gauge.add_metric([stream], value)
+        return gauges
+
+
+def _summary(name: str, meaning: str, timing: Timing) -> Metric:
+    summary = SummaryMetricFamily(name, meaning, timing.count, timing.total_seconds)
+    for quantile in _QUANTILES if timing.recent else ():
+        summary.add_sample(name, {"quantile": str(quantile)}, float(np.quantile(timing.recent, quantile)))
+    return summary

@@ -1,0 +1,56 @@
+// The dialogs that name, merge and forget a speaker.
+
+import { control } from "./api.js";
+import { byId, hint, html, setText } from "./dom.js";
+import { namesOf } from "./marks.js";
+
+export function nameSpeaker(view, speaker) {
+  const input = html("input", { value: namesOf(view).get(speaker) ?? "", autocomplete: "off" });
+  const fields = [html("label", {}, "Name", input), hint("A named voice never expires. Leave it empty for no name.")];
+  const request = () => ({ action: "name", speaker, name: input.value.trim() || null });
+  openDialog(view, `Name ${speaker}`, fields, html("button", { class: "primary" }, "Save"), request);
+  input.select();
+}
+
+export function mergeSpeaker(view, speaker) {
+  const others = view.speakers.map((known) => known.speaker).filter((id) => id !== speaker);
+  const options = others.map((id) => html("option", { value: id }, called(view, id)));
+  const select = html("select", { required: "" }, html("option", { value: "" }, "Choose a speaker"), options);
+  const fields = [html("label", {}, "Into", select), hint("The two stay one speaker. This cannot be undone.")];
+  const request = () => ({ action: "merge", speaker, into: select.value });
+  openDialog(view, `Merge ${called(view, speaker)}`, fields, html("button", { class: "primary" }, "Merge"), request);
+}
+
+export function forgetSpeaker(view, speaker) {
+  const fields = [html("p", {}, "This erases the voice, its name, its turns and their audio. It cannot be undone.")];
+  const request = () => ({ action: "forget", speaker });
+  openDialog(view, `Forget ${called(view, speaker)}?`, fields, html("button", { class: "danger" }, "Forget"), request);
+}
+
+function called(view, speaker) {
+  const name = namesOf(view).get(speaker);
+  return name ? `${name} (${speaker})` : speaker;
+}
+
+function openDialog(view, title, fields, submit, request) {
+  const dialog = byId("dialog");
+  const cancel = html("button", { type: "button" }, "Cancel"); // it comes first, so it has the focus before Forget
+  const failure = html("p", { class: "error", role: "alert" });
+  const tools = html("div", { class: "tools" }, cancel, submit);
+  const form = html("form", {}, html("h2", { id: "dialog-title" }, title), fields, failure, tools);
+  cancel.addEventListener("click", () => dialog.close());
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (submit.getAttribute("aria-disabled")) return;
+    submit.setAttribute("aria-disabled", true);
+    try {
+      await control(view.stream, request());
+      if (form.isConnected) dialog.close();
+    } catch (error) {
+      setText(failure, error.message);
+      submit.removeAttribute("aria-disabled");
+    }
+  });
+  dialog.replaceChildren(form);
+  dialog.showModal();
+}

@@ -1,0 +1,48 @@
+// The table of speakers. Rows last from one view to the next, so that a button keeps the focus.
+
+import { html, setText } from "./dom.js";
+import { speakerNumber, speakerTag } from "./marks.js";
+import { count, share, talkTime } from "./words.js";
+
+const COLUMNS = ["Turns", "Talk time", "Purity", "One voice?", "Radios"];
+const SHOWN_RADIOS = 4;
+
+/** `actions` maps a button's text to a function of the speaker's id. */
+export function drawSpeakers(body, view, actions) {
+  const clusters = new Map(view.clustering?.speakers.map((cluster) => [cluster.speaker, cluster]));
+  const speakers = [...view.speakers].sort(
+    (a, b) => b.present - a.present || speakerNumber(a.speaker) - speakerNumber(b.speaker),
+  );
+  const wanted = new Set(speakers.map(({ speaker }) => speaker));
+  const rows = new Map([...body.rows].map((row) => [row.dataset.speaker, row]));
+  for (const [speaker, row] of rows) if (!wanted.has(speaker)) row.remove();
+  speakers.forEach((known, index) => {
+    const row = rows.get(known.speaker) ?? speakerRow(known.speaker, actions);
+    fillRow(row, known, clusters.get(known.speaker));
+    if (body.children[index] !== row) body.insertBefore(row, body.children[index] ?? null);
+  });
+}
+
+function speakerRow(speaker, actions) {
+  const buttons = Object.entries(actions).map(([text, act]) => {
+    const button = html("button", { "aria-label": `${text} ${speaker}` }, text);
+    button.addEventListener("click", () => act(speaker));
+    return button;
+  });
+  const cells = COLUMNS.map((label) => html("td", { "data-label": label }));
+  const tools = html("td", {}, buttons.length && html("div", { class: "tools" }, buttons));
+  return html("tr", { "data-speaker": speaker }, html("th", { scope: "row" }), cells, tools);
+}
+
+function fillRow(row, known, cluster) {
+  const [head, turns, talk, purity, oneVoice, radios] = row.cells;
+  const more = known.radios.length - SHOWN_RADIOS;
+  const unjudged = known.present ? "not judged yet" : "not heard lately";
+  head.replaceChildren(speakerTag(known.speaker, known.name));
+  setText(turns, count(known.segments));
+  setText(talk, talkTime(known.seconds));
+  setText(purity, cluster ? share(cluster.purity) : "");
+  setText(oneVoice, cluster ? (cluster.usable ? "✓ very likely" : "? unsure") : unjudged);
+  oneVoice.className = cluster ? (cluster.usable ? "good" : "warn") : "";
+  setText(radios, known.radios.slice(0, SHOWN_RADIOS).join(", ") + (more > 0 ? ` and ${more} more` : ""));
+}

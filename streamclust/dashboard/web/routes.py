@@ -1,0 +1,106 @@
+"""What each address answers."""
+
+import asyncio
+from contextlib import suppress
+
+from aiohttp import web
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from streamclust.agent.agent import Agent
+from streamclust.agent.messages import Control, parse
+from streamclust.audio.decode import decode
+from streamclust.dashboard.board import Board
+from streamclust.dashboard.health import Metrics, problems
+from streamclust.dashboard.report import PAGE
+from streamclust.dashboard.view import Snapshot
+from streamclust.sources.recording import SessionRecorder
+from streamclust.sources.wav import wav_bytes
+
+# Not left to the system's table of types, which may lack or mistake them.
+_CONTENT_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def page_file(name: str, status: int = 200) -> web.Response:
+    path = next((path for path in PAGE.iterdir() if path.name == name), None)
+    if path is None:
+        raise web.HTTPNotFound
+    kind = _CONTENT_TYPES[path.suffix]
+    return web.Response(body=path.read_bytes(), status=status, content_type=kind, charset="utf-8")
+
+
+class Routes:
+    def __init__(
+        self, agent: Agent, board: Board, recorder: SessionRecorder | None, send_command: str
+    ) -> None:
+        self._agent, self._board, self._recorder, self._send_command = agent, board, recorder, send_command
+        self._heavy_work = asyncio.Lock()  # however many are watching, they take one core at most
+
+    def table(self) -> list[web.RouteDef]:
+        # The page names a stream in the query, where a browser leaves even ".." as it is.
+        return [
+            web.get("/", self._page),
+            web.get("/page/{name}", self._page, name="page"),
+            web.get("/api/streams", self._streams),
+            web.get("/api/view", self._view),
+            web.post("/api/control", self._control),
+            web.get("/streams/{stream:[^/]+}/segments/{id:.+}.wav", self._audio),
+            web.get("/healthz", self._health),
+            web.get("/metrics", self._metrics),
+        ]
+
+    async def _page(self, request: web.Request) -> web.Response:
+        return page_file(request.match_info.get("name", "index.html"))
+
+    async def _streams(self, _: web.Request) -> web.Response:
+        streams = [{"stream": name, "version": trail.version} for name, trail in self._board.trails.items()]
+        trouble = problems(self._agent.counters)
+        return web.json_response({"streams": streams, "problems": trouble, "command": self._send_command})
+
+    async def _view(self, request: web.Request) -> web.Response:
+        name = self._known_stream(request)
+        estimates = self._board.trails[name].estimates
+        async with self._heavy_work:
+            snapshot = await self._agent.in_worker(
+                lambda worker: Snapshot.of(worker.streams.get(name).stream)
+            )
+            turns = self._board.turns(
+                snapshot, lambda id: bool(self._recorder and self._recorder.find(name, id))
+            )
+            view = await asyncio.to_thread(snapshot.view, turns, list(estimates))
+        return web.json_response(text=view.to_json())
+
+    async def _control(self, request: web.Request) -> web.Response:
+        if request.content_type != "application/json":  # which no other site's form can send
+            raise web.HTTPUnsupportedMediaType(text="the body must be application/json")
+        if self._agent.counters.problem:
+            raise web.HTTPServiceUnavailable(text=self._agent.counters.problem)
+        reply = await self._agent.request(self._known_stream(request), parse(Control, await request.read()))
+        if not reply.ok:
+            raise web.HTTPBadRequest(text=reply.error)
+        return web.json_response(text=reply.to_json())
+
+    async def _audio(self, request: web.Request) -> web.Response:
+        stream, id = request.match_info["stream"], request.match_info["id"]
+        async with self._heavy_work:
+            if clip := self._board.clips.find(stream, id):
+                wav = await asyncio.to_thread(lambda: wav_bytes(decode(clip.audio)))
+                return web.Response(body=wav, content_type="audio/wav")
+            if path := self._recorder and self._recorder.find(stream, id):
+                with suppress(FileNotFoundError):  # it has just made way for newer audio
+                    return web.Response(
+                        body=await asyncio.to_thread(path.read_bytes), content_type="audio/wav"
+                    )
+        raise web.HTTPNotFound(text="no audio is kept of this segment")
+
+    async def _health(self, _: web.Request) -> web.Response:
+        found = problems(self._agent.counters)
+        return web.json_response({"ok": not found, "problems": found}, status=503 if found else 200)
+
+    async def _metrics(self, _: web.Request) -> web.Response:
+        text = generate_latest(Metrics(self._agent, self._board))
+        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    def _known_stream(self, request: web.Request) -> str:
+        if (name := request.query.get("stream", "")) not in self._board.trails:
+            raise web.HTTPNotFound(text="there is no such stream")
+        return name

@@ -1,0 +1,89 @@
+"""Runs the dashboard beside an agent."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from streamclust.agent.agent import Agent
+from streamclust.agent.tasks import background
+from streamclust.agent.work.worker import Worker
+from streamclust.dashboard.board import Board
+from streamclust.dashboard.web.guard import HEADERS, Guard
+from streamclust.dashboard.web.listener import Listener
+from streamclust.dashboard.web.routes import Routes, page_file
+from streamclust.errors import StreamclustError
+from streamclust.stream.events import ClusteringEvent
+
+log = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 2.0  # for requests in hand
+
+
+@asynccontextmanager
+async def serving(listener: Listener, send_command: str, agent: Agent) -> AsyncIterator[Board]:
+    """Serve a running agent for the length of the block. `send_command` is shown while nothing has come."""
+    board, guard = Board(), Guard(listener)
+    agent.observers.append(board.observe)  # before the first await, so that no label is missed
+    stored, recorder = await agent.in_worker(lambda worker: (worker.database.streams(), worker.recorder))
+    app = _application(guard, Routes(agent, board, recorder, send_command))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener.socket).start()
+        _announce(listener, guard)
+        async with background(_recall(agent, board, stored)):
+            yield board
+    finally:
+        await runner.cleanup()
+        agent.observers.remove(board.observe)
+
+
+def _application(guard: Guard, routes: Routes) -> web.Application:
+    @web.middleware
+    async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            await guard.check(request)
+            return await handler(request)
+        except StreamclustError as error:
+            raise web.HTTPBadRequest(text=str(error)) from error
+        except web.HTTPUnauthorized as refusal:
+            if request.path != "/":
+                raise
+            page = page_file("index.html", refusal.status)  # it holds no data, and asks for the token
+            page.headers["WWW-Authenticate"] = refusal.headers["WWW-Authenticate"]
+            return page
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(HEADERS)
+
+    app = web.Application(middlewares=[guarded])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(routes.table())
+    return app
+
+
+def _announce(listener: Listener, guard: Guard) -> None:
+    if listener.moved:
+        taken = {"taken": listener.settings.port, "url": listener.url}
+        log.warning("the dashboard's port is in use, so it has another", extra=taken)
+    else:
+        log.info("dashboard", extra={"url": listener.url})
+    if guard.open_to_local_users:
+        log.warning("every user of this machine can open the dashboard: --http-token-file prevents it")
+
+
+async def _recall(agent: Agent, board: Board, stored: list[str]) -> None:
+    """List the streams of earlier runs, one at a time so that labels go on meanwhile."""
+    for name in filter(agent.settings.shard.owns, stored):
+        board.touch(name)
+        with suppress(StreamclustError):  # it cannot be woken just now; its next clustering will tell
+            if clustering := await agent.in_worker(partial(_latest_clustering, name)):
+                board.note_clustering(clustering)
+
+
+def _latest_clustering(name: str, worker: Worker) -> ClusteringEvent | None:
+    return worker.streams.get(name).stream.clustering
