@@ -109,10 +109,9 @@ class Life:
             owners = {speaker: voices.most_common(1)[0][0] for speaker, voices in heard.items()}
             main = Counter(self.final[id] for id in ids).most_common(1)[0][0]
             gallery = self.gallery[shift, voice]
-            first, final = (
-                "own" if owners.get(speaker) == voice else "gallery" if speaker in gallery else "other"
-                for speaker in (self.first[ids[0]], main)
-            )
+            whose = {id: "present" if (shift, owners.get(id)) in by_visit else "absent" for id in gallery}
+            whose |= {id: "own" for id, owner in owners.items() if owner == voice}
+            first, final = (whose.get(speaker, "other") for speaker in (self.first[ids[0]], main))
             if gallery:
                 yield "returning" if (shift - CREWS, voice) in by_visit else "stranger", first, final
 
@@ -146,8 +145,9 @@ def report(lives: list[Life], min_k: float) -> None:
     visits = [visit for life in lives for visit in life.visits()]
     for who, whose, text in (
         ("returning", "own", "a returning voice gets its id back"),
-        ("returning", "gallery", "a returning voice gets an absent other's id"),
-        ("stranger", "gallery", "a stranger gets an absent voice's id"),
+        ("returning", "absent", "a returning voice gets the id of another who is away"),
+        ("stranger", "absent", "a stranger gets the id of someone who is away"),
+        ("stranger", "present", "a stranger gets the id of someone who returns in the same shift"),
     ):
         outcomes = [visit[1:] for visit in visits if visit[0] == who]
         first, final = (share(sum(each[at] == whose for each in outcomes), len(outcomes)) for at in (0, 1))

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from streamclust.arrays import Indices
+from streamclust.clustering.labels import numbered
 from streamclust.model.model import Model
 from streamclust.quality.roster import Roster
 from streamclust.quality.selection import assess, cluster_window
@@ -32,7 +32,7 @@ class Job:
             return self.judge_as_is()
         judge, settings = self.model.judge, self.settings
         voiceprints = [turn.voiceprint for turn in self.turns]
-        previous = _numbered([turn.speaker for turn in self.turns])
+        previous = numbered([turn.speaker for turn in self.turns])
         verdict = cluster_window(judge, voiceprints, previous, settings.method, settings.min_k, self.revision)
         labels = verdict.labels.tolist()
 
@@ -45,9 +45,9 @@ class Job:
             lambda these, those: space().same_voice(these, those),
         )
         shown = self._shown(match)
-        if not np.array_equal(_numbered(shown), _numbered([str(label) for label in labels])):
+        if not np.array_equal(numbered(shown), numbered(labels)):
             # Names or merges overruled the clustering, and the estimate must be of what is published.
-            overruled = assess(judge, voiceprints, _numbered(shown), settings.min_k)
+            overruled = assess(judge, voiceprints, numbered(shown), settings.min_k)
             verdict = replace(overruled, method=verdict.method, candidates=verdict.candidates)
         return self._result(match, verdict)
 
@@ -57,7 +57,7 @@ class Job:
         if not self.turns:
             return self._result(match, None)
         voiceprints = [turn.voiceprint for turn in self.turns]
-        verdict = assess(self.model.judge, voiceprints, _numbered(self._shown(match)), self.settings.min_k)
+        verdict = assess(self.model.judge, voiceprints, numbered(self._shown(match)), self.settings.min_k)
         return self._result(match, replace(verdict, method=method or self.settings.method))
 
     def _shown(self, match: Match) -> list[str]:
@@ -84,9 +84,3 @@ def build_roster(
     present = set(speakers)
     absent = {voice.id: voice.voiceprint for voice in voices if voice.voiceprint and voice.id not in present}
     return Roster(model.judge, [turn.voiceprint for turn in turns], speakers, absent)
-
-
-def _numbered(speakers: Sequence[str]) -> Indices:
-    """0, 1, 2... in the order of first appearance."""
-    numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(speaker, len(numbers)) for speaker in speakers])

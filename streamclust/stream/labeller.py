@@ -10,14 +10,12 @@ from streamclust.errors import AudioError, NoSpeechError
 from streamclust.model.model import Model
 from streamclust.quality.roster import Roster
 from streamclust.stream.job import build_roster
+from streamclust.stream.matching import RETURN_CONFIDENCE
 from streamclust.stream.memory import Memory
 from streamclust.stream.names import MAX_ID_LENGTH
 from streamclust.stream.rows import Receipt, Turn
 from streamclust.stream.segment import Segment
 
-# A voice that is not in the window gets its id back on arrival only when this sure. Otherwise it starts
-# under a new id, and a re-clustering that has heard more of it may still hand the old one back.
-RETURN_CONFIDENCE = 0.9
 DIGEST_DIGITS = 32
 SUFFIX_DIGITS = 8
 

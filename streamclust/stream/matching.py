@@ -18,9 +18,14 @@ from streamclust.stream.rows import Turn, Voice
 
 SameVoice: TypeAlias = Callable[[Sequence[Voiceprint], Sequence[Voiceprint]], Floats]
 
+# A voice that is not in the window gets its id back on arrival only when this sure. Otherwise it starts
+# under a new id, and a re-clustering that has heard more of it may still hand the old one back.
+RETURN_CONFIDENCE = 0.97
 # Log likelihood ratios of "one voice" against "two".
-SAME_VOICE = 4.0  # to join two ids; picking one of n voices takes log(n) more
-OTHER_VOICE = 0.0  # below it, a returning id is taken back from the segments that got it
+SAME_VOICE = 7.0  # to join two ids; picking one of n voices takes log(n) more
+RETURNED_VOICE = 7.0  # below it, a returning id is taken back from the segments that got it
+OTHER_VOICE = 0.0  # below it, another voice has crept in under an id that never left
+SETTLED_SEGMENTS = 5  # from before the window, for a voiceprint that can show this
 
 
 @dataclass
@@ -86,9 +91,10 @@ def _gather(turns: Sequence[Turn], labels: Sequence[int], voices: Mapping[str, V
 
 def _choose_owner(cluster: _Cluster, curated: Collection[str], same_voice: SameVoice) -> None:
     def is_stranger(voice: Voice) -> bool:
-        if not (voice.away and voice.voiceprint):
+        if not voice.voiceprint or not (voice.away or voice.segments >= SETTLED_SEGMENTS):
             return False
-        return bool(same_voice([voice.voiceprint], [cluster.voiceprint()])[0, 0] < OTHER_VOICE)
+        score = same_voice([voice.voiceprint], [cluster.voiceprint()])[0, 0]
+        return bool(score < (RETURNED_VOICE if voice.away else OTHER_VOICE))
 
     def agrees(voice: Voice) -> bool:
         own = [turn.voiceprint for turn in cluster.turns if turn.speaker == voice.id]

@@ -92,6 +92,12 @@ def test_an_old_id_is_taken_back_from_a_stranger_and_lives_on():
     assert (result.moved, result.merged) == ({"S1": ids[0]}, {})
 
 
+def test_an_id_is_taken_from_a_voice_that_crept_in_but_not_on_the_word_of_one_old_segment():
+    settled, _ = match((9, "S1", 0, 1), voices=[absent("S1", 0, away=False, segments=20)])
+    doubtful, _ = match((9, "S1", 0, 1), voices=[absent("S1", 0, away=False, segments=1)])
+    assert settled != doubtful == ["S1"]
+
+
 def test_an_old_id_goes_to_one_cluster_only():
     ids, _ = match((3, "S8", 0, 0), (3, "S9", 1, 0), voices=[absent("S1", 0)])
     assert ids == ["S1", "S9"]
