@@ -46,8 +46,8 @@ class Site:
 
 
 @asynccontextmanager
-async def running_site(settings=None, token=None):
-    with listening(HttpSettings("127.0.0.1", 0, token)) as listener:
+async def running_site(settings=None, token=None, taken_port=0):
+    with listening(HttpSettings("127.0.0.1", taken_port, token, movable=True)) as listener:
         async with (
             Agent(asyncio.Queue(), settings=settings).running() as agent,
             serving(listener, "streamclust send", agent) as board,

@@ -72,6 +72,13 @@ async def test_a_faulty_request_gets_its_cause(site):
         assert response.status == 400 and cause in await response.text()
 
 
+async def test_a_dashboard_that_had_to_move_works_and_says_so(site, caplog):
+    async with running_site(taken_port=site.listener.port) as second:
+        assert (await second.get("/")).status == 200
+    (warning,) = (record for record in caplog.records if "in use" in record.message)
+    assert (warning.taken, warning.url) == (site.listener.port, second.listener.url)
+
+
 async def test_metrics_count_what_happened(site):
     stream = 'a "quoted\\" name'
     await site.send([*arrivals(2, 2, stream), SILENCE])

@@ -1,6 +1,6 @@
 // Estimated K at each clustering, with its lower bound and the gate that the bound must reach.
 
-import { kChart, legend, polyline, wholeTicks } from "./chart.js";
+import { kChart, legend, polyline } from "./chart.js";
 import { hint, svg } from "./dom.js";
 import { badge } from "./marks.js";
 import { clockTime, count, lowShare, share } from "./words.js";
@@ -9,12 +9,13 @@ export function drawEstimates(box, view) {
   const estimates = view.estimates.filter((estimate) => estimate.segments);
   if (!estimates.length) return box.replaceChildren(hint("It appears with the first clustering."));
   const latest = estimates.at(-1);
+  const ticked = new Set([0, 0.5, 1].map((part) => Math.round(part * (estimates.length - 1))));
   const tick = ({ time, segments }) => clockTime(time) || count(segments);
   const { root, x, y, left, right } = kChart(box, {
     ks: [view.min_k, ...estimates.flatMap(({ quality, true_k }) => [quality.k_low, true_k ?? 1])],
     from: 0,
     to: estimates.length - 1,
-    ticks: wholeTicks(0, estimates.length - 1, 4).map((index) => [index, tick(estimates[index])]),
+    ticks: [...ticked].map((index) => [index, tick(estimates[index])]),
     axis: latest.time ? "time of each clustering" : "turns in each clustering",
     description: `Estimated K over ${estimates.length} clusterings, now ${share(latest.quality.k)}`,
   });
@@ -25,6 +26,7 @@ export function drawEstimates(box, view) {
   root.append(
     polyline("band", [...ks, ...[...lows].reverse()]),
     polyline("series gate", [[left, y(view.min_k)], [right, y(view.min_k)]]),
+    svg("text", { class: "gate-name", x: right, y: y(view.min_k) + 13, "text-anchor": "end" }, `gate ${view.min_k}`),
     polyline("series bound", lows.length > 1 ? lows : [ks[0], lows[0]]),
     polyline("series", ks),
     polyline("series truth", truths.length === 1 ? [truths[0], [truths[0][0] + 1, truths[0][1]]] : truths),
@@ -40,7 +42,6 @@ export function drawEstimates(box, view) {
     [dot("dot"), "usable"],
     [dot("dot hollow"), "not usable"],
     [line("bound"), "lower bound"],
-    [line("gate"), `gate ${view.min_k}`],
     truths.length && [line("truth"), "true K"],
   );
   box.replaceChildren(root, key);

@@ -2,7 +2,7 @@
 
 import { forgetSpeaker, mergeSpeaker, nameSpeaker } from "./actions.js";
 import { Refusal, fetchStreams, fetchView, hasToken, setToken } from "./api.js";
-import { byId, setText } from "./dom.js";
+import { byId, html, setText } from "./dom.js";
 import { Pictures, chosenStream } from "./pictures.js";
 import { play, stopUnlessIn } from "./player.js";
 
@@ -21,7 +21,7 @@ async function refresh() {
   const { streams, problems, command } = await fetchStreams();
   byId("sign-in").hidden = true;
   byId("welcome").hidden = streams.length > 0;
-  setText(byId("command"), command);
+  showCommand(command);
   showStatus(problems.length ? "warn" : "good", problems.length ? `✗ ${problems.join("; ")}` : "● Live");
   const versions = new Map(streams.map(({ stream, version }) => [stream, version]));
   const usual = versions.has(pictures.view?.stream) ? pictures.view.stream : streams.at(-1)?.stream;
@@ -33,6 +33,12 @@ async function refresh() {
   stopUnlessIn(view);
   pictures.draw(view);
   drawnVersion = versions.get(stream);
+}
+
+function showCommand(command) {
+  if (byId("command").textContent === command) return;
+  const words = command.split(" ").flatMap((word) => [" ", html("span", {}, word)]);
+  byId("command").replaceChildren(...words.slice(1));
 }
 
 function showStatus(tone, text) {

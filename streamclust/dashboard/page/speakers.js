@@ -44,5 +44,6 @@ function fillRow(row, known, cluster) {
   setText(purity, cluster ? share(cluster.purity) : "");
   setText(oneVoice, cluster ? (cluster.usable ? "✓ very likely" : "? unsure") : unjudged);
   oneVoice.className = cluster ? (cluster.usable ? "good" : "warn") : "";
-  setText(radios, known.radios.slice(0, SHOWN_RADIOS).join(", ") + (more > 0 ? ` and ${more} more` : ""));
+  const heardOn = known.radios.slice(0, SHOWN_RADIOS).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  setText(radios, heardOn || "–");
 }

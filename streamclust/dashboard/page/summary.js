@@ -7,13 +7,14 @@ export function drawSummary(box, view) {
   const labelled = view.turns.filter((turn) => turn.speaker);
   const quality = view.clustering?.speakers.length ? view.clustering.quality : null;
   const figure = (value, meaning) => html("p", {}, html("strong", {}, value), html("span", { class: "hint" }, meaning));
+  const tally = (number, noun) => figure(count(number), number === 1 ? noun : `${noun}s`);
   const [tone, headline, why] = verdictOf(view);
   box.replaceChildren(
     html("p", { class: "verdict" }, html("strong", { class: tone }, headline), why),
     figure(quality ? share(quality.k) : "–", "estimated K"),
     figure(quality ? lowShare(quality.k_low) : "–", "lower bound"),
-    figure(count(view.speakers.filter(({ present }) => present).length), "speakers"),
-    figure(count(labelled.length), "turns"),
+    tally(view.speakers.filter(({ present }) => present).length, "speaker"),
+    tally(labelled.length, "turn"),
   );
 }
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from aiohttp import web
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.exposition import choose_encoder
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control, parse
@@ -96,9 +96,10 @@ class Routes:
         found = problems(self._agent.counters)
         return web.json_response({"ok": not found, "problems": found}, status=503 if found else 200)
 
-    async def _metrics(self, _: web.Request) -> web.Response:
-        text = generate_latest(Metrics(self._agent, self._board))
-        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+    async def _metrics(self, request: web.Request) -> web.Response:
+        encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+        text = encode(Metrics(self._agent, self._board))
+        return web.Response(body=text, headers={"Content-Type": content_type})
 
     def _known_stream(self, request: web.Request) -> str:
         if (name := request.query.get("stream", "")) not in self._board.trails:
