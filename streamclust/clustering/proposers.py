@@ -67,7 +67,8 @@ def variational_bayes(search: Search) -> None:
     space, segments = search.window.space, search.window.segments
     starts = [search.previous, *([_over_split(search)] if _is_wide(search) else [])]
     ends = [variational.cluster(space, segments, start) for start in starts]
-    search.propose(Method.VB, max(ends, key=lambda labels: variational.free_energy(space, segments, labels)))
+    best = max(ends, key=lambda labels: variational.free_energy(space, segments, labels))
+    search.propose(Method.VB, variational.join_drifted(space, segments, best))
 
 
 def automatic(search: Search) -> None:

@@ -4,20 +4,23 @@ It is Valente and Wellekens's idea with i-vectors in place of frames. The update
 nearest optimum, so clusters are also split and merged wherever that raises the free energy.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
 from streamclust.arrays import Floats, Indices
 from streamclust.clustering.labels import by_first_appearance, compact, members
 from streamclust.embedding.geometry import membership
-from streamclust.embedding.space import Evidence, Space
+from streamclust.embedding.space import Evidence, Space, stepped
 
-# The dimensions of a segment's noise are not as independent as PLDA takes them to be.
-SHARPNESS = 1.0
-CONCENTRATION = 0.4  # of the Chinese-restaurant prior on cluster sizes
-SAME = 100.0
-_UPDATES = 3
+CONCENTRATION = (
+    0.4  # of the Chinese-restaurant prior: a new voice is as likely as one with this many segments
+)
 ROUNDS = 3
+_UPDATES = 3  # in a round
+_PRUNE_BELOW = 0.3  # segments
+_DRIFTED_ABOVE = -1.0  # log likelihood ratio
 
 
 def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUNDS) -> Indices:
@@ -25,27 +28,48 @@ def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUN
     labels = by_first_appearance(start)
     for _ in range(rounds):
         before = labels
-        labels = update(space, segments, _split(space, segments, labels))
-        labels = by_first_appearance(reassign(space, segments, _merge(space, segments, labels)))
+        sides, gain, _ = split_evidence(space, segments, labels)
+        labels = update(space, segments, compact(2 * labels + sides * (gain > 0)[labels]))
+        labels = _join(segments, labels, lambda groups, sizes: _merge_gains(space, groups, sizes))
+        labels = by_first_appearance(_reassign(space, segments, labels))
         if np.array_equal(labels, before):
             break
     return labels
+
+
+def join_drifted(space: Space, segments: Evidence, labels: Indices) -> Indices:
+    """Join clusters that differ no more than one voice does from day to day.
+
+    Given enough segments, the free energy finds two voices in anyone. This comes last, since the halves
+    of a lump of several people can be just as alike, and must first be split on.
+    """
+
+    def gains(groups: Evidence, sizes: Indices) -> Floats:
+        ratios = space.voice_ratios(groups, groups) - _DRIFTED_ABOVE
+        return np.where(np.minimum.outer(sizes, sizes) > 1, ratios, -1)
+
+    return _join(segments, labels, gains)
 
 
 def update(space: Space, segments: Evidence, labels: Indices, steps: int = _UPDATES) -> Indices:
     """Alternate between the voices and the segments' shares in them. A voice that wins nothing is pruned."""
     shares = membership(labels)
     for _ in range(steps):
-        shares = special.softmax(_expected_scores(space, segments, shares), axis=0)
-        shares = shares[shares.sum(axis=1) > 0.3]
-        shares[shares < 1e-6] = 0
+        means, variances = space.posterior(segments.shared(shares))
+        scores = means @ segments.sums.T - np.outer(np.sum(means**2 + variances, 1) / 2, segments.weights)
+        scores += special.digamma(shares.sum(axis=1, keepdims=True) + 1e-3)
+        # The floor keeps denormal numbers, which are very slow, out of the next products.
+        shares = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+        shares /= shares.sum(axis=0)
+        shares = shares[shares.sum(axis=1) > _PRUNE_BELOW]
     return compact(shares.argmax(axis=0))
 
 
 def free_energy(space: Space, segments: Evidence, labels: Indices) -> float:
     """The bound on the log likelihood when each segment is wholly in its cluster, less a constant."""
-    voices = space.log_likelihood(_softened(segments.grouped(labels)))
-    return float(voices.sum() + _size_prior(np.bincount(labels)).sum())
+    return float(
+        space.log_likelihood(segments.grouped(labels)).sum() + _size_prior(np.bincount(labels)).sum()
+    )
 
 
 def held_out_ratios(space: Space, segments: Evidence, labels: Indices) -> Floats:
@@ -63,76 +87,64 @@ def size_odds(labels: Indices) -> Floats:
     return np.log(np.maximum(others, 1e-20) / CONCENTRATION)
 
 
-def reassign(space: Space, segments: Evidence, labels: Indices) -> Indices:
-    """The updates let a segment vouch for itself, which holds small clusters together; this does not."""
-    odds = SHARPNESS * held_out_ratios(space, segments, labels) + size_odds(labels)
-    moved = np.where(odds.max(axis=1) > 0, odds.argmax(axis=1), len(labels) + np.arange(len(labels)))
-    # Two lone segments would only change places, so a lone one may follow the other just one way.
-    alone = np.bincount(labels) == 1
-    swaps = alone[labels] & alone[odds.argmax(axis=1)] & (odds.argmax(axis=1) > labels)
-    return compact(np.where(swaps | (alone[labels] & (odds.max(axis=1) <= 0)), labels, moved))
+def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats, Floats]:
+    """Each cluster's best cut, as 0 or 1 a segment; the free energy it gains; its halves' ratio as voices."""
+    sides, member = _halves(space, segments, labels), membership(labels)
+    shares = [member * (sides == side) for side in (0, 1)]
+    left, right = (segments.shared(each) for each in shares)
+    sizes = [each.sum(axis=1) for each in shares]
+    gain = -space.paired_ratios(left, right) - _merge_prior(*sizes)
+    return sides, gain * (np.minimum(*sizes) > 0), space.paired_voice_ratios(left, right)
 
 
-def halves(space: Space, segments: Evidence, labels: Indices) -> Indices:
-    """Each cluster's best cut in two, as 0 or 1 for each segment: two-means from its longest axis."""
+def _halves(space: Space, segments: Evidence, labels: Indices) -> Indices:
+    """Two-means within every cluster at once, started from its longest axis."""
     member, groups = membership(labels), segments.grouped(labels)
     residuals = (segments.vectors - groups.vectors[labels]) * np.sqrt(space.between / (space.between + 1))
     weighted = residuals * segments.weights[:, None]
-    farthest = [group[np.argmax(np.sum(weighted[group] * residuals[group], 1))] for group in members(labels)]
-    axes = residuals[farthest]
+    reach = np.sum(weighted * residuals, axis=1)
+    axes = residuals[[group[reach[group].argmax()] for group in members(labels)]]
     for _ in range(5):
         axes = (member * np.sum(residuals * axes[labels], axis=1)) @ weighted
         axes /= np.linalg.norm(axes, axis=1, keepdims=True) + 1e-9
     sides = np.sum(residuals * axes[labels], axis=1) > 0
     for _ in range(3):
-        left, right = (
-            (member * side) @ weighted / ((member * side) @ segments.weights + 0.5)[:, None]
-            for side in (~sides, sides)
-        )
+        halves = (Evidence(weighted, segments.weights).shared(member * side) for side in (~sides, sides))
+        left, right = (half.sums / (half.weights[:, None] + 0.5) for half in halves)
         sides = np.sum((residuals - (left + right)[labels] / 2) * (right - left)[labels], axis=1) > 0
     return sides.astype(int)
 
 
-def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats, Floats]:
-    """`halves`, and for each cluster the free energy that its cut gains and the halves' ratio as voices."""
-    sides, member = halves(space, segments, labels), membership(labels)
-    shares = [member * (sides == side) for side in (0, 1)]
-    left, right = (segments.shared(each) for each in shares)
-    sizes = [each.sum(axis=1) for each in shares]
-    gain = _size_prior(sizes[0]) + _size_prior(sizes[1]) - _size_prior(sizes[0] + sizes[1])
-    gain -= space.paired_ratios(_softened(left), _softened(right))
-    return sides, gain * (np.minimum(*sizes) > 0), space.paired_voice_ratios(left, right)
+def _reassign(space: Space, segments: Evidence, labels: Indices) -> Indices:
+    """The updates let a segment vouch for itself, which holds small clusters together; this does not."""
+    odds = held_out_ratios(space, segments, labels) + size_odds(labels)
+    best, belongs, alone = odds.argmax(axis=1), odds.max(axis=1) > 0, np.bincount(labels) == 1
+    moved = np.where(belongs, best, len(labels) + np.arange(len(labels)))
+    # Two lone segments would only change places, so one may follow the other just one way.
+    stays = alone[labels] & (~belongs | (alone[best] & (best > labels)))
+    return compact(np.where(stays, labels, moved))
 
 
-def _split(space: Space, segments: Evidence, labels: Indices) -> Indices:
-    sides, gain, same_voice = split_evidence(space, segments, labels)
-    return compact(2 * labels + sides * ((gain > 0) & (same_voice < SAME))[labels])
-
-
-def _merge(space: Space, segments: Evidence, labels: Indices) -> Indices:
-    """Join pairs that are each other's best match, until none is left."""
+def _join(segments: Evidence, labels: Indices, gains: Callable[[Evidence, Indices], Floats]) -> Indices:
+    """Join pairs that are each other's best match and gain by it, until none is left."""
     while True:
-        groups, sizes = segments.grouped(labels), np.bincount(labels)
-        same_voice = space.voice_ratios(groups, groups)
-        np.fill_diagonal(same_voice, -np.inf)
-        own, partner = np.arange(len(sizes)), same_voice.argmax(axis=1)
-        gain = space.paired_ratios(_softened(groups), _softened(groups.rows(partner)))
-        gain += _size_prior(sizes + sizes[partner]) - _size_prior(sizes) - _size_prior(sizes[partner])
-        joins = (partner[partner] == own) & (partner < own) & ((gain > 0) | (same_voice.max(axis=1) > SAME))
+        gain = gains(segments.grouped(labels), np.bincount(labels))
+        gain = (gain + gain.T) / 2
+        np.fill_diagonal(gain, -np.inf)
+        own, partner = np.arange(len(gain)), gain.argmax(axis=1)
+        joins = (partner[partner] == own) & (partner < own) & (gain.max(axis=1) > 0)
         if not joins.any():
             return labels
         labels = compact(np.where(joins, partner, own)[labels])
 
 
-def _expected_scores(space: Space, segments: Evidence, shares: Floats) -> Floats:
-    means, variances = space.posterior(_softened(segments.shared(shares)))
-    fit = means @ segments.sums.T - np.outer(np.sum(means**2 + variances, axis=1) / 2, segments.weights)
-    scores: Floats = SHARPNESS * fit + special.digamma(shares.sum(axis=1, keepdims=True) + 1e-3)
-    return scores
+def _merge_gains(space: Space, groups: Evidence, sizes: Indices) -> Floats:
+    rounded = stepped(groups)
+    return space.ratios(rounded, rounded) + _merge_prior(sizes[:, None], sizes)
 
 
-def _softened(evidence: Evidence) -> Evidence:
-    return Evidence(evidence.sums * SHARPNESS, evidence.weights * SHARPNESS)
+def _merge_prior(these: Floats | Indices, those: Floats | Indices) -> Floats:
+    return _size_prior(these + those) - _size_prior(these) - _size_prior(those)
 
 
 def _size_prior(sizes: Floats | Indices) -> Floats:

@@ -13,7 +13,7 @@ from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.observations import CONTEXT_FRAMES, CONTRAST, PERIODICITY, observe
 from streamclust.audio.speech import SpeechDetector
 from streamclust.embedding.geometry import unit_length
-from streamclust.embedding.ivector import Statistics, TotalVariability
+from streamclust.embedding.ivector import Background, Statistics, TotalVariability
 from streamclust.embedding.network import LONGEST_SECONDS, Network
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
@@ -28,39 +28,35 @@ _PAUSE_FRAMES = 15  # the network hears pauses up to this long, as it did in its
 class Heard(NamedTuple):
     """All that a voiceprint is made from."""
 
-    statistics: tuple[Statistics, ...]  # one for each i-vector extractor
-    conditions: Floats  # sums over the speech frames
+    statistics: Statistics
+    conditions: Floats  # sums over the speech frames, scaled to about 1 a frame
     frames: int
     neural: Floats | None = None
 
     @classmethod
-    def of(cls, rows: Floats, parts: Sequence[TotalVariability]) -> "Heard":
-        statistics = tuple(part.background.statistics(rows) for part in parts)
-        sums = rows[:, CONTRAST].sum() / 4, rows[:, PERIODICITY].sum() * 4, statistics[0].log_likelihood / 8
+    def of(cls, rows: Floats, background: Background) -> "Heard":
+        statistics = background.statistics(rows)
+        sums = rows[:, CONTRAST].sum() / 4, rows[:, PERIODICITY].sum() * 4, statistics.log_likelihood / 8
         return cls(statistics, np.array(sums), len(rows))
 
     def plus(self, other: "Heard") -> "Heard":
-        statistics = tuple(a + b for a, b in zip(self.statistics, other.statistics, strict=True))
-        return Heard(statistics, self.conditions + other.conditions, self.frames + other.frames)
+        frames = self.frames + other.frames
+        return Heard(self.statistics + other.statistics, self.conditions + other.conditions, frames)
 
 
-def joined_ivectors(parts: Sequence[TotalVariability], heard: Sequence[Heard]) -> Floats:
-    """Each extractor's i-vector at unit length, side by side."""
-    blocks = []
-    for index, part in enumerate(parts):
-        counts = np.array([each.statistics[index].counts for each in heard])
-        offsets = np.array([each.statistics[index].offsets for each in heard])
-        blocks.append(unit_length(part.ivectors(counts, offsets)))
-    return np.hstack(blocks)
+def measure(variability: TotalVariability, heard: Sequence[Heard]) -> tuple[Floats, Floats]:
+    """I-vectors at unit length, and the conditions of the recordings, of which the length is the last."""
+    counts = np.array([each.statistics.counts for each in heard])
+    ivectors = variability.ivectors(counts, np.array([each.statistics.offsets for each in heard]))
+    conditions = np.array([each.conditions / each.frames for each in heard])
+    return unit_length(ivectors), np.column_stack([conditions, np.log(np.mean(ivectors**2, axis=1) + 1e-6)])
 
 
 @dataclass(frozen=True, eq=False)
 class Extractor:
-    """Several small i-vector extractors that divide speech differently; PCA keeps what they agree on."""
-
     front_end: FrontEnd
     detector: SpeechDetector
-    parts: tuple[TotalVariability, ...]
+    variability: TotalVariability
     whitening: Whitening
     network: Network | None = None
     network_whitening: Whitening | None = None
@@ -77,11 +73,11 @@ class Extractor:
 
     def voiceprints(self, heard: Sequence[Heard]) -> list[Voiceprint]:
         """A batch costs much less than its segments one by one."""
-        blocks = [self.whitening.apply(joined_ivectors(self.parts, heard))]
+        ivectors, conditions = measure(self.variability, heard)
+        blocks = [self.whitening.apply(ivectors)]
         if self.network_whitening:
             blocks.append(self.network_whitening.apply(np.array([each.neural for each in heard])))
-        blocks.append(np.array([each.conditions / each.frames for each in heard]))
-        vectors = np.hstack(blocks).astype(np.float16)
+        vectors = np.hstack([*blocks, conditions]).astype(np.float16)
         return [
             Voiceprint(vector, each.frames / FRAMES_PER_SECOND)
             for vector, each in zip(vectors, heard, strict=True)
@@ -136,7 +132,7 @@ class Listener:
         if extractor.network and self.speech_seconds < LONGEST_SECONDS:
             self._sound.append((self._samples[fresh.start * HOP : end * HOP], speech[fresh]))
         if speech[fresh].any():
-            heard = Heard.of(rows[fresh][speech[fresh]], extractor.parts)
+            heard = Heard.of(rows[fresh][speech[fresh]], extractor.variability.background)
             self._heard = self._heard.plus(heard) if self._heard else heard
         self._counted = min(end, CONTEXT_FRAMES)
         self._samples = self._samples[(end - self._counted) * HOP :]

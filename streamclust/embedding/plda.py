@@ -12,6 +12,8 @@ from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 _PRIOR_SEGMENTS = 20  # what training's within-speaker level counts for beside a window's
 _LOWEST_LEVEL = 0.4
+_MOST_SEGMENTS = 30  # that one cluster counts for, in the within-speaker covariance
+_FEW_VOICES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Plda:
         surprise = np.linalg.solve(self.systems + np.diag(doubt), average)
 
         residuals = (segments.vectors - groups.vectors[labels]) * np.sqrt(segments.weights)[:, None]
-        level, shape = _within(residuals, len(labels) - len(sizes))
+        level, shape = _within(residuals, labels, float(credit.sum()))
         spreads, axes = linalg.eigh(np.diag(self.between), level * shape, check_finite=False)
         space = Space(np.maximum(spreads, 1e-4))
         return Adaptation(
@@ -60,20 +62,25 @@ class Plda:
         )
 
 
-def _within(residuals: Floats, freedom: int) -> tuple[float, Floats]:
+def _within(residuals: Floats, labels: Indices, voices: float) -> tuple[float, Floats]:
     """A level, and the identity widened along those axes where residuals spread more than chance explains.
 
-    Following the sample covariance in full makes every chance split of a speaker look real.
+    Following the sample covariance in full makes every chance split of a speaker look real. And two
+    people under one label look like a wide voice, so only what many clusters share is believed.
     """
     dimensions = residuals.shape[1]
     identity = np.eye(dimensions, dtype=np.float32)
+    sizes = np.bincount(labels)
+    say = np.minimum(1, _MOST_SEGMENTS / sizes).astype(np.float32)
+    freedom = float(say @ (sizes - 1))
     if freedom < 1:
         return 1.0, identity
-    spreads, axes = np.linalg.eigh(residuals.T @ residuals / freedom)
+    spreads, axes = np.linalg.eigh((residuals.T * say[labels]) @ residuals / freedom)
     level = max(_LOWEST_LEVEL, float(1 + (spreads.mean() - 1) * freedom / (freedom + _PRIOR_SEGMENTS)))
     chance = (1 + (dimensions / freedom) ** 0.5) ** 2  # the Marchenko-Pastur edge
     excess = np.maximum(spreads / level - chance, 0) * freedom / (freedom + dimensions)
-    return level, identity + (axes * excess) @ axes.T
+    trust = min(1, max(0, voices - _FEW_VOICES) / (2 * _FEW_VOICES))
+    return level, identity + (axes * excess * trust) @ axes.T
 
 
 @dataclass(frozen=True, eq=False)

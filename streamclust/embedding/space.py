@@ -15,8 +15,8 @@ from streamclust.embedding.geometry import membership
 
 # However long someone talks, their average stays this far from their voice: another day, another
 # room. Without it, enough speech would prove any two halves of one speaker to be different people.
-DRIFT_VARIANCE = 0.03
-DRIFT_SHARE = 0.1
+DRIFT_VARIANCE = 0.005
+DRIFT_SHARE = 0.04
 
 
 class Evidence(NamedTuple):
@@ -61,7 +61,7 @@ class Space:
         return self.log_likelihood(both) - self.log_likelihood(these) - self.log_likelihood(those)
 
     def ratios(self, these: Evidence, those: Evidence) -> Floats:
-        """The same for all pairs, as (these, those). It costs a product for each distinct weight in `these`."""
+        """The same for all pairs, as (these, those). Each distinct weight in `these` costs a product."""
         joint = np.empty((len(these.weights), len(those.weights)), np.float32)
         terms, squares = np.hstack([these.sums, these.sums**2 / 2]), those.sums**2
         for weight in np.unique(these.weights):

@@ -6,7 +6,7 @@ from types import MappingProxyType
 import numpy as np
 from scipy import special
 
-from streamclust.arrays import Floats
+from streamclust.arrays import Floats, quiet_products
 from streamclust.clustering.labels import numbered
 from streamclust.clustering.variational import CONCENTRATION
 from streamclust.embedding.plda import Plda
@@ -24,6 +24,7 @@ _ABSENT_SEGMENTS = 3.0
 class Lineup:
     """The evidence on each speaker, in a space adapted to the window."""
 
+    @quiet_products
     def __init__(
         self,
         plda: Plda,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.arrays import Indices
+from streamclust.arrays import Indices, quiet_products
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.clustering.method import Method
 from streamclust.clustering.proposers import PROPOSERS, Search
@@ -33,6 +33,7 @@ class Proposal(NamedTuple):
     estimate: Estimate
 
 
+@quiet_products
 def cluster_window(
     judge: Judge,
     voiceprints: Sequence[Voiceprint],
@@ -49,6 +50,7 @@ def cluster_window(
     return _verdict(judge, window, best, min_k, weighed)
 
 
+@quiet_products
 def assess(judge: Judge, voiceprints: Sequence[Voiceprint], labels: Indices, min_k: float) -> Verdict:
     """Judge a labelling as it is."""
     labels = compact(labels)

@@ -1,6 +1,7 @@
 """Folders of speakers, read into memory."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -19,8 +20,27 @@ _SECONDS_PER_SPEAKER = 300  # more adds memory and little else
 _LONGEST_FILE_SECONDS = 4 * 3600
 
 
+@dataclass(frozen=True)
+class Speech:
+    clean: Corpus  # to go through simulated radios
+    as_is: Corpus  # radio audio already
+
+    @property
+    def speakers(self) -> list[str]:
+        return sorted(self.clean.keys() | self.as_is.keys())
+
+    def seconds(self, speaker: str) -> float:
+        return sum(map(len, self.clean.get(speaker, []) + self.as_is.get(speaker, []))) / SAMPLE_RATE
+
+    def of(self, speakers: Collection[str]) -> "Speech":
+        corpora = self.clean, self.as_is
+        return Speech(*({name: each[name] for name in each if name in speakers} for each in corpora))
+
+
 def read_corpus(folders: Sequence[Path], workers: Workers) -> Corpus:
     """Read `<folder>/<speaker>/**/<audio files>`. One name in two folders is one person."""
+    if not folders:
+        return {}
     files: dict[str, list[Path]] = {}
     for folder in folders:
         if not folder.is_dir():

@@ -1,7 +1,6 @@
 """Fitting the speech detector to simulated transmissions, in which the truth is known."""
 
 from functools import partial
-from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
@@ -12,8 +11,8 @@ from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.speech import SpeechDetector, cues
 from streamclust.training.channel import Transmission
 from streamclust.training.codecs import available_codecs, scrambled
-from streamclust.training.corpus import Corpus
-from streamclust.training.noise import NOISES, broadband, tones
+from streamclust.training.corpus import Speech
+from streamclust.training.noise import NOISES, broadband, garble, tones
 from streamclust.training.regression import fit_perceptron
 from streamclust.training.simulation import Take, Traffic, training_traffic
 from streamclust.training.workers import Workers
@@ -22,13 +21,11 @@ _HIDDEN_SIZES = (64, 32)
 
 
 def fit_detector(
-    corpus: Corpus, as_is: Corpus, front_end: FrontEnd, systems: int, rng: Generator, workers: Workers
+    speech: Speech, front_end: FrontEnd, takes: int, rng: Generator, workers: Workers
 ) -> SpeechDetector:
-    traffic, total = training_traffic(corpus, as_is, systems * 40 // (3 * len(corpus)) + 1, rng)
-    # The as-is systems come last, so a stride reaches every kind.
-    stride = max(1, total // systems)
-    chosen = islice(traffic, 0, None, stride)
-    examples = workers.map("Simulating noise", partial(_examples, front_end), chosen, -(-total // stride))
+    examples = workers.map(
+        "Simulating noise", partial(_examples, front_end), *training_traffic(speech, takes, rng)
+    )
     inputs, targets = (np.concatenate(part) for part in zip(*examples, strict=True))
     steps = 1000 + len(inputs) // 80
     return SpeechDetector(
@@ -60,7 +57,10 @@ def _examples(front_end: FrontEnd, traffic: Traffic) -> tuple[Floats, Flags]:
 
 def _distraction(rng: Generator) -> Samples:
     count = HOP * int(rng.uniform(20, 300))
-    if rng.random() < 0.4:
+    kind = rng.random()
+    if kind < 0.2:
+        sound = garble(count, rng)
+    elif kind < 0.5:
         sound = np.resize(tones(rng, count / SAMPLE_RATE), count)
         sound = sound + broadband(count, rng) * 10 ** (-rng.uniform(10, 90) / 20)
     else:

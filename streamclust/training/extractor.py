@@ -1,4 +1,4 @@
-"""Fitting the i-vector extractors and their whitening."""
+"""Fitting the i-vector extractor and its whitening."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from streamclust.audio import observations as columns
 from streamclust.audio.features import FRAMES_PER_SECOND, FrontEnd
 from streamclust.audio.observations import observe
 from streamclust.audio.speech import SpeechDetector
-from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, Heard, joined_ivectors
+from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, Heard, unit_ivectors
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
@@ -25,7 +25,6 @@ from streamclust.training.workers import Workers
 
 _BACKGROUND_SEGMENTS = 8000
 _MOST_RECORDINGS = 12_000  # for total variability; their statistics must fit in memory
-_EM_ROUNDS = 3
 _SYSTEMS_PER_JOB = 8
 
 
@@ -56,49 +55,32 @@ def fit_extractor(
     workers: Workers,
 ) -> tuple[Extractor, list[Talkgroup]]:
     """Also returns the training segments' voiceprints, which come almost free."""
-    views = _choosing_columns(front_end.cepstra)[: recipe.extractors]
-    parts = tuple(
-        _fit_part(observed, views[index], front_end, recipe, rng)
-        for index in workers.steps("Total variability", len(views))
-    )
+    variability = _fit_variability(observed, front_end, recipe, rng, workers)
     jobs = [observed[start : start + _SYSTEMS_PER_JOB] for start in range(0, len(observed), _SYSTEMS_PER_JOB)]
-    results = workers.map("Extracting i-vectors", partial(_ivectors, parts), jobs, len(jobs))
+    results = workers.map("Extracting i-vectors", partial(_ivectors, variability), jobs, len(jobs))
     extracted = [each for result in results for each in result]
-    whitening = Whitening.fit(np.vstack([ivectors for ivectors, _ in extracted]), recipe.dimensions)
+    whitening = Whitening.fit(np.vstack([ivectors for ivectors, _ in extracted]), recipe.rank)
     talkgroups = []
     for system, (ivectors, conditions) in zip(observed, extracted, strict=True):
         vectors = np.hstack([whitening.apply(ivectors), conditions]).astype(np.float16)
         seconds = [len(rows) / FRAMES_PER_SECOND for rows in system.rows]
         talkgroups.append(Talkgroup(list(map(Voiceprint, vectors, seconds)), system.voices, system.takes, []))
-    return Extractor(front_end, detector, parts, whitening), talkgroups
+    return Extractor(front_end, detector, variability, whitening), talkgroups
 
 
-def _choosing_columns(cepstra: int) -> list[Indices]:
-    """For each extractor, the features that choose a frame's Gaussian."""
-
+def _fit_variability(
+    observed: list[Observed], front_end: FrontEnd, recipe: Recipe, rng: Generator, workers: Workers
+) -> TotalVariability:
     def first(count: int, block: int) -> Indices:
-        return block * cepstra + np.arange(count)
+        return block * front_end.cepstra + np.arange(count)
 
     coarse = first(11, columns.CENTRED), first(11, columns.DELTA), first(7, columns.DOUBLE_DELTA)
-    coarser = first(8, columns.CENTRED), first(6, columns.DELTA), first(3, columns.DOUBLE_DELTA)
-    pitched = first(9, columns.CENTRED), first(5, columns.DELTA)
-    return [
-        np.concatenate([*coarse, [columns.PERIODICITY]]),
-        np.concatenate(coarser),
-        np.concatenate([*pitched, [columns.LOG_PITCH, columns.PERIODICITY]]),
-    ]
-
-
-def _fit_part(
-    observed: list[Observed], choosing: Indices, front_end: FrontEnd, recipe: Recipe, rng: Generator
-) -> TotalVariability:
-    segments = [rows for system in observed for rows in system.rows]
-    sample = np.vstack(
-        [segments[index][::3] for index in rng.permutation(len(segments))[:_BACKGROUND_SEGMENTS]]
-    )
+    choosing = np.concatenate([*coarse, [columns.PERIODICITY]])
     pitch = columns.LOG_PITCH, columns.PERIODICITY, columns.PITCH_SLOPE
     measured = np.concatenate([np.arange(columns.CENTRED * front_end.cepstra), pitch])
-    background = fit_background(sample, choosing, measured, recipe.gaussians, rng)
+    segments = [rows for system in observed for rows in system.rows]
+    sample = np.vstack([segments[i][::3] for i in rng.permutation(len(segments))[:_BACKGROUND_SEGMENTS]])
+    background = fit_background(sample, choosing, measured, recipe.gaussians, rng, workers)
     # A whole take counts as one recording: what is said then averages out, and voice and radio remain.
     takes: dict[tuple[int, int], list[Floats]] = {}
     for number, system in enumerate(observed):
@@ -106,7 +88,7 @@ def _fit_part(
             takes.setdefault((number, take), []).append(rows)
     recordings = list(takes.values())
     chosen = [recordings[index] for index in rng.permutation(len(recordings))[:_MOST_RECORDINGS]]
-    return fit_total_variability(background, chosen, recipe.rank, _EM_ROUNDS, rng)
+    return fit_total_variability(background, chosen, recipe.rank, rng, workers)
 
 
 def _observe(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) -> Observed:
@@ -121,10 +103,10 @@ def _observe(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) ->
     return observed
 
 
-def _ivectors(parts: tuple[TotalVariability, ...], systems: list[Observed]) -> list[tuple[Floats, Floats]]:
+def _ivectors(variability: TotalVariability, systems: list[Observed]) -> list[tuple[Floats, Floats]]:
     extracted = []
     for system in systems:
-        heard = [Heard.of(rows.astype(np.float32), parts) for rows in system.rows]
+        heard = [Heard.of(rows.astype(np.float32), variability.background) for rows in system.rows]
         conditions = np.array([each.conditions / each.frames for each in heard])
-        extracted.append((joined_ivectors(parts, heard), conditions))
+        extracted.append((unit_ivectors(variability, heard), conditions))
     return extracted

@@ -68,6 +68,26 @@ NOISES: dict[str, Callable[[int, Generator], Samples]] = {
 }
 
 
+def garble(count: int, rng: Generator) -> Samples:
+    """A multi-band vocoder, such as P25's, fed encrypted bits: a new random voice in every frame."""
+    hop = SAMPLE_RATE // 50
+    time = np.arange(2 * hop) / SAMPLE_RATE
+    memory, spread, breath = rng.uniform(0, 0.7), rng.uniform(0.3, 1.5), rng.uniform(0, 1) ** 2
+    slope, swing, blend = rng.uniform(0, 1), rng.uniform(0.2, 1.5), rng.random() < 0.6
+    window = np.hanning(2 * hop) if blend else np.repeat([1.0, 0.0], hop)
+    sound, envelope = np.zeros(count + 2 * hop), np.zeros(16)
+    for start in range(0, count, hop):
+        envelope = memory * envelope + rng.normal(0, spread, len(envelope))
+        pitch = rng.uniform(65, 400) if rng.random() < 0.5 else 1 / rng.uniform(1 / 400, 1 / 65)
+        hertz = np.arange(pitch, 3700, pitch)
+        sizes = np.exp(np.interp(hertz, np.linspace(0, 3700, len(envelope)), envelope)) * hertz**-slope
+        sizes *= rng.lognormal(0, spread / 2, len(hertz))
+        frame = sizes @ np.cos(2 * np.pi * (np.outer(hertz, time) + rng.random((len(hertz), 1))))
+        frame = frame / frame.std() + breath * rng.random() * rng.standard_normal(len(time))
+        sound[start : start + 2 * hop] += window * frame * rng.lognormal(0, swing)
+    return sound[:count]
+
+
 def tones(rng: Generator, seconds: float) -> Samples:
     """Roger beeps, talk-permit chirps, DTMF, paging tones or a burst of data, at unit power."""
     count = int(seconds * SAMPLE_RATE)

@@ -1,4 +1,4 @@
-"""Fitting equation 2's whitening, and PLDA."""
+"""Fitting PLDA."""
 
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,7 @@ DIMENSIONS = 100
 OTHER_RADIO = 0.4
 OTHER_SYSTEM = 0.05
 RIDGE = 0.01
+_PRIOR_SPEAKERS = 100  # what a fitted PLDA counts for, when it is refitted
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def fit_plda(data: Labelled) -> Plda:
     embeddings = data.stored[:, :-CONDITIONS]
     mean, cues = embeddings.mean(axis=0), reliability_cues(data.stored, data.seconds)
     gain, precision = np.zeros(cues.shape[1], np.float32), np.zeros(cues.shape[1], np.float32)
-    # Reliability is measured in the space, and the space is fitted with reliabilities: twice round settles it.
+    # Reliability is measured in the space, and the space is fitted with it: twice round settles both.
     for _ in range(2):
         vectors, weights = (embeddings - mean) / np.exp(cues @ gain)[:, None], np.exp(cues @ precision)
         shifts = _averages(vectors - _averages(vectors, weights, voices)[voices], weights, systems)
@@ -52,6 +53,22 @@ def fit_plda(data: Labelled) -> Plda:
         plda = Plda(*(part.astype(np.float32) for part in parts))
         gain, precision = _reliability(plda, unshifted @ plda.transform, weights, voices, cues)
     return replace(plda, gain=gain, precision=precision)
+
+
+def refit_plda(prior: Plda, data: Labelled, speakers: int) -> Plda:
+    """Move a fitted PLDA toward a small set, as far as the set's size warrants."""
+    segments, voices = prior.evidence_of(data.stored, data.seconds), compact(data.voices)
+    vectors, weights = segments.vectors, segments.weights
+    shifts = _averages(vectors, weights, data.systems)
+    unshifted = vectors - shifts[data.systems]
+    centres = _averages(unshifted, weights, voices)
+    share = speakers / (speakers + _PRIOR_SPEAKERS)
+    within = (1 - share) * np.eye(len(prior.between)) + share * _scatter(unshifted, weights, voices)
+    between = (1 - share) * np.diag(prior.between) + share * centres.T @ centres / len(centres)
+    systems = (1 - share) * prior.systems + share * shifts.T @ shifts / len(shifts)
+    spreads, axes = (each.astype(np.float32) for each in linalg.eigh(between, within))
+    systems = (axes.T @ systems @ axes).astype(np.float32)
+    return replace(prior, transform=prior.transform @ axes, between=spreads, systems=systems)
 
 
 def _averages(vectors: Floats, weights: Floats, groups: Indices) -> Floats:

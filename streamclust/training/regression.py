@@ -42,7 +42,7 @@ def fit_logistic(
     pull: float,
     prior: Perceptron | None = None,
 ) -> Perceptron:
-    """Equation 18 of Cohen and Lapidot, on standardised inputs. Weights are pulled to the prior's, or to 0."""
+    """Equation 18 of Cohen and Lapidot, on standardised inputs, pulled toward the prior or to 0."""
     centre, spread = inputs.mean(axis=0, dtype=float), inputs.std(axis=0, dtype=float) + 1e-3
     design = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
     importance = importance / importance.sum()

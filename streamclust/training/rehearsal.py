@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Floats, Indices, quiet_products
 from streamclust.clustering.labels import members, numbered
 from streamclust.clustering.method import Method
 from streamclust.clustering.window import Window
@@ -59,6 +59,7 @@ class Rehearsal:
     sessions: int
     seed: int
 
+    @quiet_products
     def play(self) -> Lessons:
         rng, lessons = np.random.default_rng(self.seed), Lessons()
         voices = numbered(self.talkgroup.voices)

@@ -12,12 +12,15 @@ from streamclust.arrays import Samples
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.training.channel import Radio, Transmission, untouched
 from streamclust.training.codecs import Codec, available_codecs
-from streamclust.training.corpus import Corpus
+from streamclust.training.corpus import Corpus, Speech
 
 # Played faster or slower, a person has another pitch and vocal tract, and counts as another voice.
 SPEED_PERCENTS = (100, 90, 110)
 _CLEAN_SHARE = 0.14
 _CODED_SHARE = 0.6
+_TAKE_PIECES = 6
+_MOST_TAKES = 16  # of one voice
+_VOICES_PER_SYSTEM = 40
 _TALKGROUP_SHAPES = ((8, 80), (25, 40), (60, 45), (14, 60), (40, 15))  # people, and the most turns of one
 
 
@@ -97,30 +100,35 @@ def voices_of(corpus: Corpus) -> list[Voice]:
     return [Voice(name, speed) for speed in SPEED_PERCENTS for name in corpus]
 
 
-def training_traffic(
-    corpus: Corpus, as_is: Corpus, takes_per_voice: int, rng: Generator
-) -> tuple[Iterator[Traffic], int]:
-    """Every voice on `takes_per_voice` random systems, and as it is in `as_is`; and the count of systems."""
+def training_traffic(speech: Speech, takes: int, rng: Generator) -> tuple[Iterator[Traffic], int]:
+    """About `takes` takes on random systems, and one of each as-is voice; and the count of systems."""
     plan: list[tuple[Corpus, list[Voice]]] = []
-    for source, rounds in ((corpus, takes_per_voice), (as_is, 1)):
+    for source in (speech.clean, speech.as_is):
         voices = voices_of(source)
-        for _ in range(rounds if voices else 0):
-            groups = np.array_split(rng.permutation(len(voices)), len(voices) // 40 + 1)
+        if not voices:
+            continue
+        rounds = 1 if source is speech.as_is else np.clip(round(takes / len(voices)), 1, _MOST_TAKES)
+        for _ in range(rounds):
+            groups = np.array_split(rng.permutation(len(voices)), len(voices) // _VOICES_PER_SYSTEM + 1)
             plan += [(source, [voices[index] for index in group]) for group in groups]
+    # A few speakers give all that they have; of many, a little each is plenty.
+    as_is_pieces = max(2 * _TAKE_PIECES, takes // max(1, len(speech.as_is) * len(SPEED_PERCENTS)))
 
     def traffic(source: Corpus, voices: list[Voice]) -> Traffic:
-        system, pieces = (System(), 12) if source is as_is else (System.draw(rng), 6)
+        system, pieces = (
+            (System(), as_is_pieces) if source is speech.as_is else (System.draw(rng), _TAKE_PIECES)
+        )
         takes = [Take(voice, cut_pieces(source[voice.speaker], pieces, rng)) for voice in voices]
         return Traffic(system, takes, int(rng.integers(2**32)))
 
     return (traffic(*entry) for entry in plan), len(plan)
 
 
-def calibration_traffic(corpus: Corpus, as_is: Corpus, systems: int, rng: Generator) -> Iterator[Traffic]:
+def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterator[Traffic]:
     """Talkgroups of all sizes, in which some voices say much and some little."""
     for number in range(systems):
-        recorded = bool(as_is) and (not corpus or number % 8 == 0)
-        source = as_is if recorded else corpus
+        recorded = bool(speech.as_is) and (not speech.clean or number % 8 == 0)
+        source = speech.as_is if recorded else speech.clean
         people, most_turns = _TALKGROUP_SHAPES[number % len(_TALKGROUP_SHAPES)]
         takes = []
         for name in rng.permutation(sorted(source))[:people]:

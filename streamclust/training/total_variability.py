@@ -9,19 +9,23 @@ from scipy.linalg import lapack
 from streamclust.arrays import Floats, Indices
 from streamclust.embedding.ivector import Background, TotalVariability
 from streamclust.embedding.ubm import Ubm
+from streamclust.training.workers import Workers
 
 _UBM_FRAMES = 400_000
+_UBM_ROUNDS = 24
+_EM_ROUNDS = 2
 _POOLED_FRAMES = 200  # each Gaussian's covariance leans on that of all, by this many frames
 _BATCH = 512
 
 
-def fit_ubm(rows: Floats, gaussians: int, rng: Generator) -> Ubm:
+def fit_ubm(rows: Floats, gaussians: int, rng: Generator, workers: Workers) -> Ubm:
     spread = rows.std(axis=0)
     means = rows[rng.choice(len(rows), gaussians, replace=False)]
     ubm = Ubm(np.full(gaussians, 1 / gaussians, np.float32), means, np.tile(spread, (gaussians, 1)))
     # Early rounds only need to find the way, so they see less.
-    for size in np.geomspace(_UBM_FRAMES / 10, _UBM_FRAMES, 24).astype(int):
-        sample = rows[rng.integers(len(rows), size=min(size, len(rows)))]
+    sizes = np.geomspace(_UBM_FRAMES / 10, _UBM_FRAMES, _UBM_ROUNDS).astype(int)
+    for step in workers.steps("Background model", _UBM_ROUNDS):
+        sample = rows[rng.integers(len(rows), size=min(sizes[step], len(rows)))]
         sums = np.zeros((gaussians, 1 + 2 * rows.shape[1]))
         for batch in np.array_split(sample, len(sample) // 4096 + 1):
             sums += ubm.posteriors(batch)[0].T @ np.hstack([np.ones_like(batch[:, :1]), batch, batch**2])
@@ -33,10 +37,10 @@ def fit_ubm(rows: Floats, gaussians: int, rng: Generator) -> Ubm:
 
 
 def fit_background(
-    rows: Floats, choosing: Indices, measured: Indices, gaussians: int, rng: Generator
+    rows: Floats, choosing: Indices, measured: Indices, gaussians: int, rng: Generator, workers: Workers
 ) -> Background:
     coarse, fine = rows[:, choosing].astype(np.float32), rows[:, measured].astype(np.float32)
-    ubm = fit_ubm(coarse, gaussians, rng)
+    ubm = fit_ubm(coarse, gaussians, rng, workers)
     sums, counts, winners = np.zeros((gaussians, len(measured))), np.full((gaussians, 1), 1e-3), []
     for start in range(0, len(rows), 4096):
         shares = ubm.posteriors(coarse[start : start + 4096])[0]
@@ -55,7 +59,7 @@ def fit_background(
 
 
 def fit_total_variability(
-    background: Background, groups: Sequence[Sequence[Floats]], rank: int, rounds: int, rng: Generator
+    background: Background, groups: Sequence[Sequence[Floats]], rank: int, rng: Generator, workers: Workers
 ) -> TotalVariability:
     """Each group holds the observed rows of the segments that are to count as one recording."""
     counts = np.empty((len(groups), len(background.means)), np.float32)
@@ -66,7 +70,7 @@ def fit_total_variability(
     for gaussian, whitener in enumerate(background.whiteners.astype(np.float32)):
         offsets[:, gaussian] = offsets[:, gaussian] @ whitener.T
     model = TotalVariability(background, _principal_loadings(counts, offsets, rank, rng))
-    for _ in range(rounds):
+    for _ in workers.steps("Total variability", _EM_ROUNDS):
         model = TotalVariability(background, _improved_loadings(model, counts, offsets))
     return TotalVariability(background, model.loadings.astype(np.float16))
 

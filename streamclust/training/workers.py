@@ -45,7 +45,8 @@ def start_workers(count: int | None = None) -> Iterator[Workers]:
     columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _use_one_thread)
     try:
-        with Progress(*columns, console=Console(stderr=True)) as progress, threadpool_limits(count):
+        # One thread here too: the sums, and so the model, then do not depend on the number of cores.
+        with Progress(*columns, console=Console(stderr=True)) as progress, threadpool_limits(1):
             yield Workers(executor, count, progress)
     finally:
         executor.shutdown(cancel_futures=True)

@@ -1,0 +1,66 @@
+"""Joining a neural embedding to a model's i-vector."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from streamclust.embedding.extractor import Extractor
+from streamclust.embedding.network import Network
+from streamclust.embedding.plda import Plda
+from streamclust.embedding.voiceprint import CONDITIONS
+from streamclust.embedding.whitening import Whitening
+from streamclust.errors import MissingExtraError, ModelError, TrainingError
+from streamclust.model.model import Model
+from streamclust.training.corpus import Speech
+from streamclust.training.listening import labelled, listen
+from streamclust.training.plda import fit_plda
+from streamclust.training.recipe import Recipe
+from streamclust.training.simulation import training_traffic
+from streamclust.training.workers import Workers
+
+
+def fetch_network(reference: str) -> Network:
+    """From a path, or from the Hugging Face hub as `owner/repository/file.onnx`."""
+    path, parts = Path(reference), reference.split("/", 2)
+    if not path.is_file():
+        if len(parts) < 3 or not parts[0] or Path(parts[0]).exists():
+            raise ModelError(f"{reference}: no such file, and not of the form owner/repository/file.onnx")
+        path = _download(f"{parts[0]}/{parts[1]}", parts[2])
+    network = Network(path.read_bytes())
+    try:
+        network.check()
+    except ModelError as error:
+        raise ModelError(f"{reference}: {error}") from error
+    return network
+
+
+def fuse(
+    base: Model, network: Network, speech: Speech, recipe: Recipe, rng: Generator, workers: Workers
+) -> tuple[Extractor, Plda]:
+    if base.extractor.network:
+        raise TrainingError(f"{base.folder} has a network already; start from a model that has none")
+    extractor = replace(base.extractor, network=network)
+    traffic = training_traffic(speech, recipe.takes, rng)
+    talkgroups = listen(extractor, *traffic, workers, "Simulating radios")
+    data = labelled(talkgroups)
+    neural = np.array([each for talkgroup in talkgroups for each in talkgroup.neural])
+    whitening = Whitening.fit(neural, recipe.network_dimensions)
+    ivectors, conditions = np.hsplit(data.stored, [-CONDITIONS])
+    stored = np.hstack([ivectors, whitening.apply(neural), conditions])
+    return replace(extractor, network_whitening=whitening), fit_plda(replace(data, stored=stored))
+
+
+def _download(repository: str, file: str) -> Path:
+    try:
+        from huggingface_hub import hf_hub_download
+    except ImportError:
+        raise MissingExtraError("--onnx", "onnx") from None
+    try:
+        return Path(hf_hub_download(repository, file))
+    except Exception as error:  # the hub's errors and those of its HTTP client share no base
+        cause = str(error).strip().splitlines()[0]
+        raise ModelError(
+            f"{repository}/{file}: no such file here, and the hub did not give it ({cause})"
+        ) from error
