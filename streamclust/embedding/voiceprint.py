@@ -8,9 +8,7 @@ import numpy as np
 
 from streamclust.arrays import Floats
 
-CONDITIONS = (
-    3  # a vector ends in this many measures of the recording, such as its noise, and not of the voice
-)
+CONDITIONS = 4  # a vector ends in this many measures of the recording, such as its noise
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from streamclust.audio import observations as columns
 from streamclust.audio.features import FRAMES_PER_SECOND, FrontEnd
 from streamclust.audio.observations import observe
 from streamclust.audio.speech import SpeechDetector
-from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, Heard, unit_ivectors
+from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, Heard, measure
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
@@ -104,9 +104,8 @@ def _observe(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) ->
 
 
 def _ivectors(variability: TotalVariability, systems: list[Observed]) -> list[tuple[Floats, Floats]]:
-    extracted = []
-    for system in systems:
-        heard = [Heard.of(rows.astype(np.float32), variability.background) for rows in system.rows]
-        conditions = np.array([each.conditions / each.frames for each in heard])
-        extracted.append((unit_ivectors(variability, heard), conditions))
-    return extracted
+    background = variability.background
+    return [
+        measure(variability, [Heard.of(rows.astype(np.float32), background) for rows in system.rows])
+        for system in systems
+    ]
