@@ -117,7 +117,7 @@ class Subscriber:
         return self.wait("/reply", where=lambda reply: reply["request_id"] == request_id)[0]
 
     def send_turns(self, stream, turns):
-        """Publish (voice, samples) pairs under the ids <voice>-<number>. Return the clustering of them all."""
+        """Publish (voice, samples) pairs as <voice>-<number>. Return the clustering of them all."""
         ids = [f"{voice}-{number}" for number, (voice, _) in enumerate(turns)]
         for id, (_, samples) in zip(ids, turns, strict=True):
             self.publish(f"streamclust/{stream}/audio/{id}", wav_bytes(samples))

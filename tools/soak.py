@@ -88,9 +88,15 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = Mosquitto(folder / "broker").start()
         stack.callback(broker.stop)
-        daemon = Daemon(
-            broker.url, folder, "--window", options.window, "--quiet-seconds", AgentSettings.quiet_seconds
-        )
+        settings = [
+            "--window",
+            options.window,
+            "--quiet-seconds",
+            AgentSettings.quiet_seconds,
+            "--http",
+            "off",
+        ]
+        daemon = Daemon(broker.url, folder, *settings)
         stack.callback(daemon.kill)
         subscriber = stack.enter_context(closing(Subscriber(broker, ["+/+/label"])))
         sizes, statuses = soak(daemon.start(), subscriber, turns, options.segments, options.streams)

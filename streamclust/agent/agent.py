@@ -45,7 +45,7 @@ class Agent:
         events: asyncio.Queue[Event] | None = None,
         settings: AgentSettings | None = None,
     ) -> None:
-        """`inbox` takes Arrivals (or Parcels), and its `join` returns once their labels are committed."""
+        """`inbox` takes what a source yields, and its `join` returns once their labels are committed."""
         self.inbox, self._events, self.settings = inbox, events, settings or AgentSettings()
         self.counters = Counters()
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
@@ -66,6 +66,8 @@ class Agent:
                     await self.drain()
             with suppress(sqlite3.OperationalError):  # input that it leaves uncommitted was not acknowledged
                 await self.in_worker(Worker.commit)
+        except sqlite3.OperationalError as error:
+            raise StateError(f"{self.settings.state}: {error}: check the disk and its free space") from error
         finally:
             closed = self._thread.submit(resources.close)
             self._thread.shutdown(wait=False)
@@ -105,10 +107,7 @@ class Agent:
 
     def _open(self, resources: ExitStack, outbox: bool) -> Worker:
         settings, recorder = self.settings, None
-        try:
-            state = resources.enter_context(open_state(settings.state, settings.model))
-        except sqlite3.OperationalError as error:
-            raise StateError(f"{settings.state} cannot be written ({error}): free some disk space") from error
+        state = resources.enter_context(open_state(settings.state, settings.model))
         if settings.record:
             recorder = SessionRecorder(settings.record, round(settings.record_megabytes * 2**20))
             resources.enter_context(closing(recorder))

@@ -40,7 +40,6 @@ Audio: TypeAlias = Annotated[
     BeforeValidator(_from_base64),
     PlainSerializer(lambda audio: base64.b64encode(audio).decode(), return_type=str),
     WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
-    Field(repr=False),
 ]
 RequestId: TypeAlias = Annotated[str, Field(max_length=256)] | StrictInt | None
 Action: TypeAlias = Literal["list", "name", "enrol", "merge", "forget"]

@@ -9,8 +9,10 @@ from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.lanes import FairQueue
+from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.engine import Stream
+from streamclust.stream.events import rejected
 from streamclust.stream.job import Job
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
@@ -43,6 +45,14 @@ async def test_observers_get_each_label_with_its_arrival_and_cannot_stop_the_wor
     ]
     assert agent.counters.segments == {"labelled": 1, "rejected": 1}
     assert (agent.counters.latency.count, agent.counters.reclustering.count) == (2, 1)
+
+
+async def test_faulty_input_is_answered_and_a_wrong_type_is_named():
+    refused = rejected("fire", "1", "unreadable")
+    passed_on, misnamed = await run_through([refused, arrival(0, stream="\ud800")])
+    assert passed_on == refused and "stream name" in misnamed.reason
+    with pytest.raises(InputError, match="takes Arrival"):
+        await run_through([b"audio"])
 
 
 @pytest.mark.parametrize(("quiet", "max_wait"), [(0.1, NEVER), (NEVER, 0.1)])

@@ -1,21 +1,28 @@
 """The state folder: its checks, its modes, its model, and what `forget` leaves in it."""
 
 import asyncio
+import dataclasses
+import re
+import shutil
 import sqlite3
 import stat
 from contextlib import closing
 
+import numpy as np
 import pytest
-from streamclust.model.folder import load_model
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control
-from streamclust.agent.settings import AgentSettings
+from streamclust.agent.settings import AgentSettings, Shard
 from streamclust.agent.state import database
 from streamclust.agent.state.database import Batch, Database, Letter
 from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import FORMAT_VERSION, connect
+from streamclust.agent.work.ledger import Ledger
+from streamclust.agent.work.parcel import Outcome
 from streamclust.errors import StateError
+from streamclust.model.folder import load_model, save_model
+from streamclust.stream.events import LabelEvent
 from tests.agent.agents import arrivals, run_through
 
 RECORD = b"a record that is easy to find"
@@ -83,6 +90,29 @@ def test_the_state_goes_on_with_its_own_copy_of_the_model(state):
         assert opened.model.fingerprint == load_model().fingerprint
 
 
+def nudged(part):
+    """A model's part with each of its arrays of floats a little different."""
+    if dataclasses.is_dataclass(part):
+        fields = [field.name for field in dataclasses.fields(part) if field.init]
+        return dataclasses.replace(part, **{name: nudged(getattr(part, name)) for name in fields})
+    return part * 1.01 if isinstance(part, np.ndarray) and part.dtype.kind == "f" else part
+
+
+def test_a_model_with_the_same_extractor_is_taken_up_and_kept(state, tmp_path):
+    shipped = load_model()
+    refitted = save_model(tmp_path / "refitted", shipped.extractor, nudged(shipped.judge), card="")
+    with open_state(state, refitted.folder):
+        shutil.rmtree(refitted.folder)
+    with open_state(state, None) as opened:
+        assert opened.model.fingerprint == refitted.fingerprint != shipped.fingerprint
+    assert len(list(state.glob("model-*"))) == 1
+
+
+def test_a_model_with_another_extractor_is_refused(state, tmp_path):
+    other = save_model(tmp_path / "other", nudged(load_model().extractor), load_model().judge, card="")
+    assert "leave out --model" in refusal(state, other.folder)
+
+
 def test_a_lost_copy_of_the_model_is_refused_until_it_is_given_again(state):
     for path in state.glob("model-*/*"):
         path.write_bytes(b"")
@@ -104,16 +134,23 @@ async def test_forget_leaves_no_trace_in_the_database_or_its_journal(tmp_path):
         assert (await agent.request("fire", Control(action="forget", speaker="Engine Nine"))).ok
         after = await agent.in_worker(lambda worker: worker.database.records("fire"))
         left = contents(tmp_path)
-    removed = [value for key, value in before.items() if key not in after and len(value) > 400]
-    assert len(removed) >= 5
-    assert b"Engine Nine" not in left
-    assert not any(value[len(value) // 2 :][:40] in left for value in removed)
+    remaining = b"".join(after.values())
+    removed = b"".join(value for key, value in before.items() if key not in after)
+    # Long words are the voiceprints and digests; those of silence are the same in every voice.
+    traces = [word for word in re.findall(rb"[\w+/]{32}", removed) if word not in remaining]
+    assert len(traces) >= 20
+    assert [trace for trace in [b"Engine Nine", *traces] if trace in left] == []
 
 
-def test_a_label_that_waited_during_a_forget_is_erased_once_it_is_delivered(tmp_path):
+@pytest.mark.parametrize("committed", [True, False])
+def test_a_label_that_waited_during_a_forget_is_erased_once_it_is_delivered(tmp_path, committed):
     with closing(Database(connect(tmp_path / "state.db"))) as store:
-        store.commit(Batch(letters=[Letter("fire", "label", "Engine Nine")]))
-        store.commit(Batch(purged={"fire"}, erase_by=0))
+        ledger = Ledger(store, Shard(), outbox=True)
+        ledger.emit(Outcome(LabelEvent(stream="fire", id="1", status="labelled", name="Engine Nine")))
+        if committed:
+            ledger.commit()
+        ledger.purge("fire")
+        ledger.commit()
         (store.delivered,) = store.undelivered(10)
         store.commit(Batch())
         assert b"Engine Nine" not in contents(tmp_path)

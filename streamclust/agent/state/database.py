@@ -36,6 +36,7 @@ class Batch:
     calls: set[tuple[str, str]] = field(default_factory=set)  # a watched folder, and a call's key in it
     purged: set[str] = field(default_factory=set)  # streams whose earlier letters tell of a forgotten voice
     erase_by: float = math.inf  # epoch seconds by which no trace of what was deleted may remain
+    erase_again: bool = False  # some of these letters were written before a voice was forgotten
 
 
 class Database:
@@ -97,8 +98,6 @@ class Database:
         with self._transaction():
             self._db.execute("DELETE FROM outbox WHERE number <= ?", (self.delivered,))
             self._erase_after_delivery()
-            for stream in batch.purged:
-                self._purge_letters(stream)
             for stream, changes in batch.changes.items():
                 self._write_records(stream, changes)
             self._write_letters(batch)
@@ -121,15 +120,18 @@ class Database:
                     (stream, kind, key, zlib.crc32(value), value),
                 )
 
-    def _purge_letters(self, stream: str) -> None:
-        self._db.execute("DELETE FROM outbox WHERE stream = ? AND kind = 'clustering'", (stream,))
-        if self._db.execute("SELECT 1 FROM outbox WHERE stream = ?", (stream,)).fetchone():
+    def _write_letters(self, batch: Batch) -> None:
+        erase_again = batch.erase_again
+        for stream in batch.purged:
+            self._db.execute("DELETE FROM outbox WHERE stream = ? AND kind = 'clustering'", (stream,))
+            erase_again |= bool(
+                self._db.execute("SELECT 1 FROM outbox WHERE stream = ?", (stream,)).fetchone()
+            )
+        self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.letters)
+        if erase_again:
             self._set_fact(
                 "erase_after_letter", *self._db.execute("SELECT max(number) FROM outbox").fetchone()
             )
-
-    def _write_letters(self, batch: Batch) -> None:
-        self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.letters)
         for stream, kind in {(each.stream, each.kind) for each in batch.letters if each.kind in RETAINED}:
             self._db.execute(
                 "DELETE FROM outbox WHERE number IN (SELECT number FROM outbox WHERE stream = ? AND kind = ? "

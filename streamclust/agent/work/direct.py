@@ -2,12 +2,15 @@
 
 import asyncio
 
-from streamclust.agent.work.parcel import Item, Parcel, Request, digest, refusal
+from streamclust.agent.work.parcel import Item, Parcel, digest, refusal
+from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 
 
 class DirectParcel(Parcel):
-    def __init__(self, item: Arrival | Request) -> None:
+    def __init__(self, item: Item) -> None:
+        if not isinstance(item, Item):
+            raise InputError(f"an agent's inbox takes Arrival(stream, segment), not {type(item).__name__}")
         super().__init__(item.stream)
         self._item = item
         self.settled = asyncio.Event()
@@ -20,9 +23,7 @@ class DirectParcel(Parcel):
 
     def key(self) -> str:
         item = self._item
-        return digest(
-            item.stream, item.segment.digest if isinstance(item, Arrival) else item.control.to_json()
-        )
+        return digest(item.stream, item.segment.digest if isinstance(item, Arrival) else repr(item))
 
     def settle(self) -> None:
         self.settled.set()

@@ -45,14 +45,19 @@ class Ledger:
                 )
         self.pending.outcomes.append(outcome)
 
-    def erase(self, stream: str, by: float) -> None:
-        """A voice has left the stream: withdraw the clusterings that tell of it, and wipe its traces."""
+    def erase_by(self, deadline: float) -> None:
+        """Have the database's files wiped of what was deleted, by this time in epoch seconds."""
+        self.pending.erase_by = min(self.pending.erase_by, deadline)
+
+    def purge(self, stream: str) -> None:
+        """A voice was forgotten: withdraw the clusterings that tell of it, and wipe its traces at once."""
         pending = self.pending
         pending.letters = [
             each for each in pending.letters if (each.stream, each.kind) != (stream, "clustering")
         ]
         pending.purged.add(stream)
-        pending.erase_by = min(pending.erase_by, by)
+        pending.erase_again |= any(each.stream == stream for each in pending.letters)
+        self.erase_by(0)
 
     def commit(self) -> Pending:
         self._database.commit(self.pending)

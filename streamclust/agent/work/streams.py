@@ -9,6 +9,7 @@ from streamclust.agent.settings import AgentSettings
 from streamclust.errors import InputError
 from streamclust.model.model import Model
 from streamclust.stream.engine import Stream
+from streamclust.stream.names import check_stream_name
 
 _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there is room
 
@@ -41,9 +42,13 @@ class LiveStreams:
     def __len__(self) -> int:
         return len(self._live)
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._live
+
     def get(self, name: str) -> Live:
         """Bring the stream into memory. Raise InputError if no other can make way."""
         if name not in self._live:
+            check_stream_name(name)
             if len(self._live) >= self._settings.max_streams:
                 self._make_way()
             live = Live(Stream.restore(name, self._model, self._settings.stream, self._records(name)))

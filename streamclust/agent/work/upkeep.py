@@ -51,6 +51,7 @@ class Upkeep:
         if name is None:
             self._streams.put_away_idle()
             return False
+        was_put_away = name not in self._streams
         try:
             live = self._streams.get(name)
         except InputError:  # no room in memory just now
@@ -58,13 +59,15 @@ class Upkeep:
             return True
         with self._contained(name):
             if live.stream.expire(now):
-                self._ledger.erase(name, by=now + _ERASE_EXPIRED_SECONDS)
+                self._ledger.erase_by(now + _ERASE_EXPIRED_SECONDS)
                 self._to_repeat.add(name)
             if name in self._to_repeat:
                 self.note_revision(live)
             else:
                 self._plan_visit(live)
                 self.note_change(live)
+        if was_put_away and live.idle:
+            self._streams.drop(name)
         return True
 
     def plan(self, hurry: bool) -> tuple[Live, Job] | float:

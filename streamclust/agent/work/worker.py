@@ -71,7 +71,7 @@ class Worker:
                 case Arrival():
                     self._label(item, received)
                 case Request():
-                    self._manage(item, received)
+                    self._manage(item)
                 case _:
                     self._ledger.emit(Outcome(item))
         except (StateError, sqlite3.Error):
@@ -98,13 +98,13 @@ class Worker:
                     "segment not recorded", extra={"stream": label.stream, "id": label.id, "cause": error}
                 )
 
-    def _manage(self, request: Request, received: float) -> None:
+    def _manage(self, request: Request) -> None:
         live, control = self.streams.get(request.stream), request.control
         stream, forgotten, error = live.stream, [], None
         if control.action != "list":
             forgotten = _act(stream, control)
             if control.action == "forget":
-                self._ledger.erase(stream.name, by=received)
+                self._ledger.purge(stream.name)
                 error = self._remove_recordings(stream.name, forgotten)
             self.upkeep.note_revision(live)
         reply = Reply(
