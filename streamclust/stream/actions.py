@@ -33,10 +33,14 @@ def find(memory: Memory, speaker: str) -> str:
 
 
 def name(memory: Memory, id: str, name: str | None) -> None:
+    voice = memory.voices[id]
     if name is not None:
         name = _checked(name)
         _check_room(memory, id)
-    memory.voices.put(id, replace(memory.voices[id], name=name))
+        if voice.voiceprint is None:  # the name is for the voice heard so far, whoever gets this id later
+            heard = [turn.voiceprint for turn in memory.window.values() if turn.speaker == id]
+            voice = replace(voice, voiceprint=pooled(None, Voiceprint.pool(heard)))
+    memory.voices.put(id, replace(voice, name=name))
 
 
 def merge(memory: Memory, id: str, into: str) -> None:

@@ -58,7 +58,7 @@ def match_ids(
     same_voice: SameVoice,
 ) -> Match:
     """`labels` holds each turn's new cluster; `curated` the ids that a user has named or merged."""
-    clusters = _gather(turns, labels, voices)
+    clusters = _gather(turns, labels, voices, same_voice)
     for cluster in clusters:
         _choose_owner(cluster, curated, same_voice)
     placed = {voice.id for each in clusters for voice in (each.owner, *each.absorbed, *each.apart) if voice}
@@ -76,13 +76,23 @@ def match_ids(
     return match
 
 
-def _gather(turns: Sequence[Turn], labels: Sequence[int], voices: Mapping[str, Voice]) -> list[_Cluster]:
+def _gather(
+    turns: Sequence[Turn], labels: Sequence[int], voices: Mapping[str, Voice], same_voice: SameVoice
+) -> list[_Cluster]:
     clusters: dict[int, _Cluster] = defaultdict(_Cluster)
-    parts: dict[str, Counter[int]] = defaultdict(Counter)
+    parts: dict[str, dict[int, list[Voiceprint]]] = defaultdict(lambda: defaultdict(list))
     for turn, label in zip(turns, labels, strict=True):
         clusters[label].turns.append(turn)
-        parts[turn.speaker][label] += 1
-    for id, sizes in parts.items():
+        parts[turn.speaker][label].append(turn.voiceprint)
+    for id, split in parts.items():
+        sizes = {label: len(part) for label, part in split.items()}
+        if len(split) > 1 and (past := voices[id].voiceprint):
+            # Its past counts for the part that sounds like it, if the largest is plainly someone else.
+            pools = [Voiceprint.pool(part) for part in split.values()]
+            scores = dict(zip(split, same_voice([past], pools)[0], strict=True))
+            largest, likeliest = max(split, key=sizes.__getitem__), max(split, key=scores.__getitem__)
+            if scores[largest] < OTHER_VOICE and scores[likeliest] >= SAME_VOICE:
+                sizes[likeliest] += past.segments
         # Of equal parts, the smaller cluster is less likely to be another's; then the oldest wins.
         home = max(sizes, key=lambda label: (sizes[label], -len(clusters[label].turns)))
         clusters[home].claimants.append(voices[id])

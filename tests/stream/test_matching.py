@@ -53,6 +53,13 @@ def test_in_a_split_the_larger_part_keeps_the_id():
     assert smaller != "S1"
 
 
+def test_a_stranger_who_outnumbers_a_voices_last_turns_does_not_get_its_id():
+    past = Voiceprint(sound(0).vector, 12.0, 4)
+    voice = Voice(id="S1", name="Desk", voiceprint=past, segments=4)
+    (own, strangers), _ = match((2, "S1", 0, 0), (4, "S1", 1, 1), voices=[voice], curated={"S1"})
+    assert strangers != own == "S1"
+
+
 def test_in_a_merge_the_id_that_was_given_out_most_stays():
     ids, result = match((2, "S1", 0, 0), (5, "S2", 0, 0))
     assert (ids, result.merged) == (["S2", "S2"], {"S1": "S2"})
