@@ -1,0 +1,1 @@
+"""Continuous sound, as from a microphone, cut into turns."""
