@@ -1,7 +1,5 @@
 """The `streamclust` command. Each subcommand imports what is heavy only once it runs."""
 
-import importlib
-import importlib.util
 import io
 import os
 import sys
@@ -10,10 +8,16 @@ import typer
 from typer.core import TyperGroup
 
 from streamclust.cli.config import add_settings_sources
+from streamclust.cli.demo import demo
+from streamclust.cli.mic import mic
+from streamclust.cli.replay import replay
+from streamclust.cli.send import send
+from streamclust.cli.serve import serve
+from streamclust.cli.speakers import speakers
 from streamclust.cli.terminal import complain
+from streamclust.cli.train import train
 from streamclust.errors import StreamclustError
 
-_COMMANDS = ("demo", "serve", "replay", "send", "mic", "speakers", "train")
 # The matrices are small: more threads only take cores from the recorder next door.
 _BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -23,13 +27,9 @@ def build_command() -> TyperGroup:
     app.callback(help="Who is speaking on push-to-talk radio, and how far the labels can be trusted.")(
         lambda: None
     )
-    for name in _COMMANDS:
-        if importlib.util.find_spec(f"streamclust.cli.{name}"):
-            command = getattr(importlib.import_module(f"streamclust.cli.{name}"), name)
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command()(command)
+    for command in demo, serve, replay, send, mic, train:
+        app.command()(command)
+    app.add_typer(speakers, name="speakers")
     root = typer.main.get_group(app)
     add_settings_sources(root)
     return root
