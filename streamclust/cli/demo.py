@@ -64,11 +64,11 @@ def demo(
         print_summary(console, STREAM, commentary.transcript, min_k)
         console.print("The voices are synthetic, so this shows how it works, not how accurate it is.")
         if watched:
-            if page:
-                console.print(f"\nSee it and hear it at {page.url}", style="bold")
-            console.print("\nStill running; Ctrl-C stops it. To try your own audio, in another terminal:")
-            console.print(f"  {sys.executable} -m streamclust send FILE --broker {broker.url}")
             with suppress(KeyboardInterrupt):
+                if page:
+                    console.print(f"\nSee it and hear it at {page.url}", style="bold")
+                console.print("\nStill running; Ctrl-C stops it. To try your own audio, in another terminal:")
+                console.print(f"  {sys.executable} -m streamclust send FILE --broker {broker.url}")
                 threading.Event().wait()
 
 
