@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import zipfile
+import zlib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ def _load(folder: Path) -> Model:
             )
         extractor: Extractor = put_together(Extractor, manifest["extractor"], blobs)
         judge = put_together(Judge, manifest["judge"], blobs)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{folder}: the model is damaged ({type(error).__name__}: {error})") from error
     if extractor.network:
         extractor.network.check()

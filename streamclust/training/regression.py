@@ -19,11 +19,6 @@ def squared_error(targets: Floats, predictions: Floats) -> tuple[Floats, Floats]
     return (predictions - targets) ** 2, 2 * (predictions - targets)
 
 
-def cross_entropy(targets: Floats, predictions: Floats) -> tuple[Floats, Floats]:
-    safe = predictions.clip(1e-9, 1 - 1e-9)
-    return -targets * np.log(safe) - (1 - targets) * np.log1p(-safe), (safe - targets) / (safe * (1 - safe))
-
-
 def quantile_loss(share: float, softness: float = 0.003) -> Loss:
     """Least when the target is under the prediction that share of the time."""
 

@@ -1,0 +1,57 @@
+import subprocess
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from streamclust.audio.decode import decode
+from streamclust.errors import AudioError
+from streamclust.sources.wav import wav_bytes
+from tests.programs import ffmpeg
+
+TONE = wav_bytes(0.5 * np.sin(2 * np.pi * 440 * np.arange(16000) / 8000))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "rate", "channels"),
+    [
+        ("wav", 192000, 2),
+        ("flac", 16000, 1),
+        ("mp3", 44100, 2),
+        ("m4a", 32000, 1),
+        ("aac", 16000, 1),
+        ("opus", 48000, 1),
+        ("webm", 48000, 2),
+    ],
+)
+def test_every_format_and_rate_comes_out_at_8_khz_mono(tmp_path, suffix, rate, channels):
+    path = tmp_path / f"tone.{suffix}"
+    options = ["-v", "error", "-i", "-", "-ar", str(rate), "-ac", str(channels)]
+    subprocess.run([ffmpeg(), *options, path], input=TONE, check=True)
+    samples = decode(path.read_bytes())
+    assert len(samples) == pytest.approx(16000, abs=1200)
+    assert np.abs(np.fft.rfft(samples[2000:10000])).argmax() == 440
+
+
+def test_a_playlist_opens_nothing(tmp_path):
+    (tmp_path / "tone.wav").write_bytes(TONE)
+    with pytest.raises(AudioError, match="not audio"):
+        decode(f"ffconcat version 1.0\nfile '{tmp_path}/tone.wav'\n".encode())
+
+
+def test_audio_past_the_limit_is_refused():
+    with pytest.raises(AudioError, match="longer than the limit of 1 s"):
+        decode(TONE, max_seconds=1)
+
+
+@settings(max_examples=150)
+@given(st.dictionaries(st.integers(0, 60), st.integers(0, 255), max_size=4), st.integers(0, 3000))
+def test_a_damaged_file_gives_samples_or_an_audio_error(damage, length):
+    data = bytes(damage.get(place, byte) for place, byte in enumerate(TONE[:length]))
+    try:
+        samples = decode(data)
+    except AudioError as error:
+        assert str(error)
+    else:
+        assert samples.ndim == 1 and np.isfinite(samples).all()

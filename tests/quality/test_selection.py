@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from scipy import signal
+
+from streamclust import Segment, Stream
+from streamclust.audio.decode import decode
+from streamclust.clustering.method import Method
+from streamclust.model.folder import load_model
+from streamclust.quality.purity import purities
+from streamclust.quality.selection import assess, cluster_window
+from tests.speech import conversation, speaker_folders
+from tests.windows import spoken, voiceprint
+
+
+@pytest.fixture(scope="module")
+def judge():
+    return load_model().judge
+
+
+def last_clustering(clips):
+    stream = Stream()
+    for samples in clips:
+        stream.feed(Segment(samples.astype(np.float32)))
+    return stream.recluster()
+
+
+@pytest.mark.parametrize("method", Method)
+def test_every_method_tells_real_speakers_apart_and_knows_how_well(judge, method):
+    voiceprints, truth = spoken(8, 20)
+    verdict = cluster_window(judge, voiceprints, np.arange(160), method, 0.8, 0)
+    true_k = purities(verdict.labels, truth).k
+    assert true_k > 0.85
+    assert verdict.k == pytest.approx(true_k, abs=0.1)
+
+
+def test_vq_keeps_the_size_with_the_highest_estimated_k(judge):
+    verdict = cluster_window(judge, spoken(8, 20)[0], np.arange(160), Method.VQ, 0.8, 0)
+    assert len({each.clusters for each in verdict.candidates}) > 5
+    assert (verdict.k, len(verdict.purity)) == max((each.k, each.clusters) for each in verdict.candidates)
+
+
+@pytest.mark.parametrize("method", Method)
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_first_segments_get_a_finite_answer_that_is_not_usable(judge, method, count):
+    verdict = cluster_window(judge, spoken(count, 1)[0], np.arange(count), method, 0.8, 0)
+    assert 0 <= verdict.k_low <= verdict.k <= 1
+    assert not verdict.usable and "too little speech" in verdict.reason
+    assert not verdict.speaker_usable.any()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [np.zeros_like, lambda truth: truth // 2, lambda truth: np.arange(len(truth)), np.sort],
+    ids=["one lump", "pairs merged", "all apart", "shuffled"],
+)
+def test_a_poor_labelling_is_estimated_as_poor_and_not_usable(judge, spoil):
+    voiceprints, truth = spoken(8, 20)
+    verdict = assess(judge, voiceprints, spoil(truth), 0.8)
+    assert verdict.k == pytest.approx(purities(spoil(truth), truth).k, abs=0.2)
+    assert not verdict.usable and not verdict.speaker_usable.any()
+
+
+def test_min_k_moves_the_gate(judge):
+    voiceprints, truth = spoken(8, 20)
+    verdict = assess(judge, voiceprints, truth, 0.8)
+    assert verdict.usable and verdict.reason is None and verdict.speaker_usable.all()
+    assert "K may be as low as" in assess(judge, voiceprints, truth, verdict.k_low + 0.001).reason
+
+
+def test_one_person_talking_200_times_is_one_speaker():
+    folder = max(speaker_folders(), key=lambda each: sum(path.stat().st_size for path in each.iterdir()))
+    speech = np.concatenate([decode(path.read_bytes()) for path in sorted(folder.iterdir())])
+    clustering = last_clustering(np.array_split(speech, 200))
+    assert len(clustering.labels) > 190
+    assert len(clustering.speakers) == 1
+
+
+def test_thirty_people_talking_once_are_usable_only_if_they_were_told_apart(judge):
+    voiceprints = [voiceprint(voice, 0) for voice in range(30)]
+    verdict = cluster_window(judge, voiceprints, np.arange(30), Method.AUTO, 0.8, 0)
+    assert not verdict.usable or purities(verdict.labels, range(30)).k >= 0.8
+    assert not verdict.speaker_usable.any()
+
+
+def test_audio_unlike_anything_in_training_clears_both_flags():
+    band = signal.butter(8, [700, 1700], "bandpass", fs=8000, output="sos")
+    clustering = last_clustering(signal.sosfilt(band, samples) for _, samples in conversation(4, 8))
+    assert "unlike anything" in clustering.quality.reason
+    assert not clustering.quality.usable and not any(speaker.usable for speaker in clustering.speakers)
+    assert clustering.quality.k_low <= clustering.quality.k / 2

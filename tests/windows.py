@@ -1,0 +1,25 @@
+"""Windows of real speech, already embedded."""
+
+import functools
+
+import numpy as np
+
+from streamclust.clustering.window import Window
+from streamclust.model.folder import load_model
+from tests.speech import turn
+
+
+@functools.cache
+def voiceprint(voice, number, seconds=3.0):
+    return load_model().extractor.embed(turn(voice, number, seconds))
+
+
+def spoken(voices, turns_each, seconds=3.0):
+    """The voiceprints of voices speaking in rotation, and who spoke each."""
+    order = [(voice, number) for number in range(turns_each) for voice in range(voices)]
+    return [voiceprint(*each, seconds) for each in order], np.array([voice for voice, _ in order])
+
+
+def window(voices, turns_each):
+    voiceprints, truth = spoken(voices, turns_each)
+    return Window.of(load_model().judge.plda, voiceprints, truth), truth

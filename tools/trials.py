@@ -1,0 +1,46 @@
+"""Yardstick sessions that are made and played in memory, for the tools that need many."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from streamclust import Segment, Stream, load_model
+from streamclust.training.corpus import Corpus
+from streamclust.training.workers import Workers
+from tools.yardstick import render
+
+Run = tuple[list[dict], dict[str, str]]  # the events, and who spoke each segment
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    track: render.Track
+    corpus: Corpus
+    speakers: int
+    model: Path | None = None
+
+    def play(self) -> Run:
+        recordings = {
+            name: sorted((each.astype(np.float32) for each in takes), key=len, reverse=True)
+            for name, takes in self.corpus.items()
+        }
+        rng = np.random.default_rng([self.speakers, *self.name.encode()])
+        names, clips = render.session(recordings, self.track, self.speakers, rng)
+        stream, events = Stream(model=load_model(self.model)), []
+        for number, clip in enumerate(clips):
+            events += stream.feed(Segment(np.clip(clip, -1, 1).astype(np.float32), id=str(number)))
+        events.append(stream.recluster())
+        return [json.loads(event.to_json()) for event in events], {
+            str(n): name for n, name in enumerate(names)
+        }
+
+
+def play_all(trials: list[Trial], workers: Workers) -> dict[str, list[Run]]:
+    runs = defaultdict(list)
+    for trial, run in zip(trials, workers.map("Sessions", Trial.play, trials, len(trials)), strict=True):
+        runs[trial.name].append(run)
+    return runs
