@@ -7,6 +7,7 @@ those that have changed.
 import logging
 import os
 from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -78,9 +79,10 @@ class FolderWatcher:
 
     def gone(self, keys: Iterable[str]) -> list[str]:
         """The keys whose files have been removed, which `seen` need not hold any longer."""
-        if not self._root.is_dir() or not any(self._root.iterdir()):
-            return []  # a disk or share that is not mounted just now
-        return [key for key in keys if not self._exists(key)]
+        with suppress(OSError):
+            if any(self._root.iterdir()):
+                return [key for key in keys if not self._exists(key)]
+        return []  # a disk or share that is not mounted, or does not answer, just now
 
     def _exists(self, key: str) -> bool:
         names = (key, *(f"{key}.{suffix}" for suffix in ("json", *AUDIO_SUFFIXES)))

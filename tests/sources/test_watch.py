@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import shutil
 import time
 
@@ -172,6 +174,19 @@ def test_only_the_keys_of_removed_files_may_be_dropped(tmp_path):
     watch.run()
     (tmp_path / "removed.wav").unlink()
     assert (len(watch.seen), watch.watcher.gone(watch.seen)) == (3, ["removed.wav"])
+
+
+def test_no_key_is_dropped_while_a_share_does_not_answer(tmp_path, monkeypatch):
+    def stale(*_, **__):
+        raise OSError(errno.ESTALE, "Stale file handle")
+
+    (tmp_path / "a.wav").write_bytes(WAV)
+    watcher = Watch(tmp_path).watcher
+    with monkeypatch.context() as outage:
+        for call in "stat", "listdir", "scandir":
+            outage.setattr(os, call, stale)
+        gone = watcher.gone(["a.wav"])
+    assert gone == []
 
 
 def test_our_own_recording_is_not_fed_back(tmp_path):
