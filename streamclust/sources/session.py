@@ -14,7 +14,7 @@ from streamclust.errors import InputError
 from streamclust.sources.arrival import AudioFile, Item
 from streamclust.sources.calls import Call, calls_among
 from streamclust.sources.cells import look_like_serial_dates, parse_time
-from streamclust.sources.recording import check_format
+from streamclust.sources.recording import FORMAT_FILE, check_format
 from streamclust.sources.table import TABLE_FILE, read_table
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
@@ -77,7 +77,8 @@ def _listed_files(table: Path, stream: str) -> list[AudioFile]:
             plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
             row["speaker"] = spellings.setdefault(plain, name)
     files = [_listed_file(table, line, row, stream) for line, row in rows]
-    if look_like_serial_dates([row["time"] for _, row in rows if "time" in row]):
+    recorded = (table.parent / FORMAT_FILE).exists()  # by us, so in seconds
+    if not recorded and look_like_serial_dates([row["time"] for _, row in rows if "time" in row]):
         raise InputError(
             f"{table}: the times could be seconds or a spreadsheet's days: "
             "write them like 2027-01-15 08:00:42, or like 8:00:42.5"

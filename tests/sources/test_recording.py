@@ -47,6 +47,12 @@ def test_a_recording_reads_back_as_a_session(tmp_path, recorder):
     assert {path.stat().st_mode & 0o077 for path in tmp_path.iterdir()} == {0}
 
 
+def test_recorded_times_of_day_are_not_taken_for_a_spreadsheets_dates(tmp_path, recorder):
+    half_past_ten = 10.5 * 3600
+    record(recorder, "a", time=half_past_ten)
+    assert [item.segment.time for item in read_session(tmp_path)] == [half_past_ten]
+
+
 def test_a_redelivery_is_kept_once_but_a_reused_id_loses_nothing(tmp_path, recorder):
     for seed in 0, 0, 1:
         audio = record(recorder, "a", seed)
