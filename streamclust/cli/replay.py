@@ -74,7 +74,8 @@ def replay(
         if event.type == "label" and event.status == "rejected":
             complain(f"{event.source.path}: {event.reason}")
 
-    _require_speech([turn.label for each in transcripts.values() for turn in each.turns], session)
+    labels = [turn.label for each in transcripts.values() for turn in each.turns]
+    _require_speech(labels, session)
     for path, write in exports:
         write(path, transcripts)
     if report:
@@ -84,6 +85,8 @@ def replay(
             print_summary(plain_console(), name, transcript, min_k)
         elif lines := list(against_truth(transcript, min_k)):
             notes.print(f"Stream {printable(name)}", *lines, sep="\n")
+    if any(label.status == "rejected" for label in labels):
+        raise typer.Exit(1)
 
 
 def _check_outputs(outputs: list[Path], session: Path) -> None:

@@ -22,8 +22,8 @@ def session(tmp_path):
     return write_session(tmp_path / "session", conversation(VOICES, TURNS_EACH))
 
 
-def events_of(outcome):
-    assert outcome.code == 0, outcome.err
+def events_of(outcome, code=0):
+    assert outcome.code == code, outcome.err
     return [json.loads(line) for line in outcome.out.splitlines()]
 
 
@@ -69,8 +69,8 @@ def test_bad_files_get_a_label_and_the_session_carries_on(cli, tmp_path):
     files = [turn_wav(0), b"not audio", turn_wav(1), wav_bytes(SILENCE)]
     for number, data in enumerate(files):
         (tmp_path / f"{number}.wav").write_bytes(data)
-    outcome = cli("replay", tmp_path, "--json")
-    events = events_of(outcome)
+    outcome = cli("replay", tmp_path, "--json", "--csv", tmp_path / "out.csv")
+    events = events_of(outcome, code=1)
     assert [label["status"] for label in labels_of(events)] == [
         "labelled",
         "rejected",
@@ -80,6 +80,10 @@ def test_bad_files_get_a_label_and_the_session_carries_on(cli, tmp_path):
     assert sorted(events[-1]["labels"]) == ["0", "2"]
     (line,) = outcome.err.splitlines()
     assert f"{tmp_path / '1.wav'}: not audio that can be decoded" in line
+    assert len((tmp_path / "out.csv").read_text().splitlines()) == 1 + len(files)
+
+    (tmp_path / "1.wav").unlink()
+    assert cli("replay", tmp_path).code == 0  # silence is ordinary within a session
 
 
 @pytest.mark.parametrize("data", [b"not audio", wav_bytes(SILENCE)], ids=["undecodable", "silent"])
