@@ -109,7 +109,7 @@ class Agent:
         settings, recorder = self.settings, None
         state = resources.enter_context(open_state(settings.state, settings.model))
         if settings.record:
-            recorder = SessionRecorder(settings.record, round(settings.record_megabytes * 2**20))
+            recorder = SessionRecorder(settings.record, settings.record_bytes)
             resources.enter_context(closing(recorder))
         return Worker(settings, state, recorder, outbox)
 

@@ -116,6 +116,10 @@ class AgentSettings:
             if not 0 < getattr(self, name) < float("inf"):
                 raise InputError(f"{name} must be a finite number above 0, not {getattr(self, name)}")
 
+    @property
+    def record_bytes(self) -> int:
+        return round(self.record_megabytes * 2**20)
+
 
 @dataclass(frozen=True)
 class DaemonSettings:

@@ -2,14 +2,21 @@
 
 import math
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from streamclust.agent.settings import AgentSettings, BrokerSettings
 from streamclust.cli.broker_options import with_broker_options
-from streamclust.cli.options import JsonOption, MethodOption, MinKOption, ModelOption, StreamOption
+from streamclust.cli.options import (
+    JsonOption,
+    MethodOption,
+    MinKOption,
+    ModelOption,
+    RecordMegabytesOption,
+    RecordOption,
+    StreamOption,
+)
 from streamclust.cli.terminal import complain, plain_console, printable
 from streamclust.errors import InputError
 from streamclust.stream.names import check_stream_name
@@ -29,12 +36,8 @@ def mic(
         str | None, typer.Option(metavar="NUMBER|NAME", help="A microphone other than the system's default.")
     ] = None,
     ptt: Annotated[bool, typer.Option("--ptt", help="Space starts and ends each turn.")] = False,
-    record: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the turns, as a session that replay reads.")
-    ] = None,
-    record_megabytes: Annotated[
-        float, typer.Option(metavar="MB", help="Past this size the oldest recorded turns are removed.")
-    ] = AgentSettings.record_megabytes,
+    record: RecordOption = None,
+    record_megabytes: RecordMegabytesOption = AgentSettings.record_megabytes,
     seconds: Annotated[
         float, typer.Option("--seconds", metavar="SECONDS", help="Stop after this much sound.")
     ] = math.inf,
@@ -48,7 +51,7 @@ def mic(
     from streamclust.sources.live.devices import choose, input_devices
 
     settings = StreamSettings(method=method, min_k=min_k)
-    record_bytes = int(AgentSettings(record_megabytes=record_megabytes).record_megabytes * 2**20)
+    record_bytes = AgentSettings(record_megabytes=record_megabytes).record_bytes
     check_stream_name(stream)
     if not seconds > 0:
         raise InputError(f"--seconds must be more than 0, not {seconds:g}")

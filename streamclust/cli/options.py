@@ -46,6 +46,16 @@ IgnoreOption = Annotated[
         "--ignore", metavar="TALKGROUP,...", help="Skip talkgroups, as in 900,county:901. Repeatable."
     ),
 ]
+RecordOption = Annotated[
+    Path | None,
+    typer.Option("--record", metavar="DIR", help="Keep the audio, as a session that replay reads."),
+]
+RecordMegabytesOption = Annotated[
+    float,
+    typer.Option(
+        "--record-megabytes", metavar="MB", help="Past this size the oldest recorded audio is removed."
+    ),
+]
 JsonOption = Annotated[
     bool, typer.Option("--json", help="Print the events as JSON, one a line, and nothing else.")
 ]

@@ -15,6 +15,8 @@ from streamclust.cli.options import (
     MethodOption,
     MinKOption,
     ModelOption,
+    RecordMegabytesOption,
+    RecordOption,
     WindowOption,
 )
 from streamclust.dashboard.settings import DEFAULT_ADDRESS
@@ -49,12 +51,8 @@ def serve(
     ] = False,
     group: GroupOption = None,
     ignore: IgnoreOption = None,
-    record: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the audio, as a session that replay reads.")
-    ] = None,
-    record_megabytes: Annotated[
-        float, typer.Option(metavar="MB", help="Past this size the oldest recorded audio is removed.")
-    ] = AgentSettings.record_megabytes,
+    record: RecordOption = None,
+    record_megabytes: RecordMegabytesOption = AgentSettings.record_megabytes,
     http: HttpOption = DEFAULT_ADDRESS,
     http_token_file: HttpTokenOption = None,
     model: ModelOption = None,
