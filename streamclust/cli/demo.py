@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from streamclust.cli.http_options import HttpOption, HttpTokenOption, http_listener
 from streamclust.cli.options import MethodOption, MinKOption, ModelOption, SpeedOption
 from streamclust.cli.terminal import plain_console
-from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.errors import BrokerError
 from streamclust.stream.settings import StreamSettings
 
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 
 SAMPLE = Path(__file__).parents[1] / "sample"
 STREAM = "sample"
+_FREE_PORT = "127.0.0.1:0"  # a real daemon that starts meanwhile must find its own port free
 _QUIET_SECONDS = 2.0  # longer than a pause between turns at the default speed
 
 
@@ -27,7 +27,7 @@ def demo(
     method: MethodOption = StreamSettings.method,
     model: ModelOption = None,
     min_k: MinKOption = StreamSettings.min_k,
-    http: HttpOption = DEFAULT_ADDRESS,
+    http: HttpOption = _FREE_PORT,
     http_token_file: HttpTokenOption = None,
 ) -> None:
     """Watch a sample conversation being labelled over MQTT.

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from streamclust.cli.demo import SAMPLE
+from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.sources.session import read_session
 from tests.mosquitto import PATIENCE
 
@@ -21,10 +22,12 @@ def test_the_sample_is_small_and_has_its_truth():
 
 def test_it_labels_the_sample_ends_by_itself_and_leaves_nothing(tmp_path):
     env = os.environ | {"HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
+    del env["STREAMCLUST_HTTP"]
     result = subprocess.run(DEMO, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=PATIENCE)
     assert (result.returncode, result.stderr) == (0, "")
     assert re.findall(r"^(\d{3}) +S\d+ ", result.stdout, re.MULTILINE) == [f"{n:03d}" for n in range(1, 101)]
     assert "mqtt://127.0.0.1:" in result.stdout
+    assert re.search(r"http://(127\.0\.0\.1:\d+)/", result.stdout)[1] != DEFAULT_ADDRESS
     assert "synthetic" in result.stdout
     assert re.search(r"estimated K \d\.\d\d, true K \d\.\d\d", result.stdout)
     assert float(re.search(r"True K (\S+) against", result.stdout)[1]) >= 0.8
