@@ -55,8 +55,8 @@ class Stream:
 
     @property
     def waiting(self) -> int:
-        """Labelled segments that no clustering covers yet."""
-        return len(self._memory.window.after(self._memory.counters.clustered))
+        """Labelled segments that no re-clustering has taken in yet."""
+        return len(self._memory.window.after(self._memory.counters.reclustered))
 
     @property
     def due(self) -> bool:
@@ -70,7 +70,7 @@ class Stream:
         return self._memory.clustering
 
     def recluster(self) -> ClusteringEvent:
-        return self._revise(self.plan().run())
+        return self._correct(self.plan().run())
 
     def plan(self) -> Job:
         """A re-clustering of the window as it is now, to `run` anywhere and then `apply`."""
@@ -87,7 +87,7 @@ class Stream:
 
     def apply(self, result: Result) -> ClusteringEvent | None:
         """None, and nothing changes, if another revision has come since the job was planned."""
-        return self._revise(result) if result.job.revision == self._memory.revision else None
+        return self._correct(result) if result.job.revision == self._memory.revision else None
 
     def window(self) -> list[reports.WindowSegment]:
         """A snapshot of the labelled segments, oldest first."""
@@ -155,6 +155,10 @@ class Stream:
 
     def _announce(self) -> None:
         self._revise(self.plan().judge_as_is(self.clustering.method if self.clustering else None))
+
+    def _correct(self, result: Result) -> ClusteringEvent:
+        self._memory.counters.reclustered = result.job.arrivals
+        return self._revise(result)
 
     def _revise(self, result: Result) -> ClusteringEvent:
         event = revise(self.name, self._memory, result)

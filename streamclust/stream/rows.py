@@ -86,4 +86,5 @@ class Counters:
     extractor: str  # fingerprint of what made the voiceprints
     arrivals: int = 0
     clustered: int = 0  # arrivals that the latest clustering had seen
+    reclustered: int = 0  # the same for the latest re-clustering: a speaker action corrects no label
     speakers: int = 0  # ids issued

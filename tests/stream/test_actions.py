@@ -19,6 +19,17 @@ def names(stream):
     return {each.speaker: each.name for each in stream.speakers() if each.name}
 
 
+def test_an_action_does_not_cancel_the_reclustering_that_it_overtakes(stream):
+    late = [stream.add(segment(0, number)) for number in range(5, 9)]
+    result = stream.plan().run()
+    stream.name_speaker(late[0].speaker, "Desk")
+    assert stream.apply(result) is None
+    stream = restarted(stream)
+    assert (stream.waiting, stream.due) == (len(late), True)
+    stream.recluster()
+    assert stream.waiting == 0
+
+
 def test_a_name_is_announced_and_survives_reclustering_absence_and_a_restart(stream):
     speaker, revision = speaker_of(stream, 0), stream.clustering.revision
     stream.name_speaker(speaker, " Desk ")
