@@ -51,10 +51,16 @@ class LiveStreams:
             check_stream_name(name)
             if len(self._live) >= self._settings.max_streams:
                 self._make_way()
-            live = Live(Stream.restore(name, self._model, self._settings.stream, self._records(name)))
+            live = Live(self.peek(name))
             live.note_waiting()
             self._live[name] = live
         return self._live[name]
+
+    def peek(self, name: str) -> Stream:
+        """The stream, only to be read. One that was put away stays so."""
+        if name in self._live:
+            return self._live[name].stream
+        return Stream.restore(name, self._model, self._settings.stream, self._records(name))
 
     def holds(self, live: Live) -> bool:
         return self._live.get(live.stream.name) is live

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import partial
 
 from aiohttp import web
@@ -80,10 +80,9 @@ async def _recall(agent: Agent, board: Board, stored: list[str]) -> None:
     """List the streams of earlier runs, one at a time so that labels go on meanwhile."""
     for name in filter(agent.settings.shard.owns, stored):
         board.touch(name)
-        with suppress(StreamclustError):  # it cannot be woken just now; its next clustering will tell
-            if clustering := await agent.in_worker(partial(_latest_clustering, name)):
-                board.note_clustering(clustering)
+        if clustering := await agent.in_worker(partial(_latest_clustering, name)):
+            board.note_clustering(clustering)
 
 
 def _latest_clustering(name: str, worker: Worker) -> ClusteringEvent | None:
-    return worker.streams.get(name).stream.clustering
+    return worker.streams.peek(name).clustering
