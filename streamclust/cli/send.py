@@ -9,6 +9,7 @@ from streamclust.agent.settings import BrokerSettings
 from streamclust.cli.broker_options import with_broker_options
 from streamclust.cli.options import GroupOption, IgnoreOption, JsonOption, SpeedOption, StreamOption
 from streamclust.cli.terminal import complain, printable
+from streamclust.errors import BrokerError
 from streamclust.stream.settings import DEFAULT_STREAM
 
 
@@ -42,10 +43,14 @@ def send(
             client.require_daemon()
         for item in paced((item for session in sessions for item in session), speed):
             if isinstance(item, Arrival):
-                client.send(item.stream, item.segment)
+                path = item.segment.source.path
+                try:
+                    client.send(item.stream, item.segment)
+                except BrokerError as error:
+                    raise BrokerError(f"{path}: {error}; nothing after it was sent") from error
                 if not wait:
                     continue
-                label, path = await_label(client, item), item.segment.source.path
+                label = await_label(client, item)
             else:
                 label, path = item, item.source.path
             if json:

@@ -1,5 +1,6 @@
 """`streamclust speakers`: manages a stream's speakers through the daemon."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +10,7 @@ import typer
 from streamclust.agent.settings import BrokerSettings
 from streamclust.cli.broker_options import with_broker_options
 from streamclust.cli.terminal import printable
-from streamclust.errors import InputError
+from streamclust.errors import InputError, SpeakerError
 from streamclust.stream.settings import DEFAULT_STREAM
 
 if TYPE_CHECKING:
@@ -52,7 +53,12 @@ def enrol(
     as_json: AsJson = False,
 ) -> None:
     """Teach the stream a named voice, best from audio of the same radios."""
-    _show(_ask(broker, stream, action="enrol", name=name, audio_base64=list(map(_read, files))), as_json)
+    try:
+        reply = _ask(broker, stream, action="enrol", name=name, audio_base64=list(map(_read, files)))
+    except SpeakerError as error:  # the daemon knows a file only by its number
+        cause = re.sub(r"^recording (\d+)", lambda found: str(files[int(found[1]) - 1]), str(error))
+        raise SpeakerError(cause) from error
+    _show(reply, as_json)
 
 
 @speakers.command()

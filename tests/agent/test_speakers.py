@@ -48,11 +48,16 @@ def test_forget_clears_the_retained_message_and_the_recording(broker, subscriber
     assert not any(b"Engine Nine" in path.read_bytes() for path in daemon.state.glob("state.db*"))
 
 
-def test_a_request_that_cannot_be_met_gets_the_cause(broker, subscriber, serve, cli):
+def test_a_request_that_cannot_be_met_gets_the_cause(broker, subscriber, serve, cli, tmp_path):
     absent = cli("speakers", "list", "--broker", broker.url)
     assert absent.code == 1 and "streamclust serve" in absent.err
     serve()
     unknown = cli("speakers", "forget", "S9", "--broker", broker.url)
     assert unknown.code == 1 and "no speaker 'S9'" in unknown.err
+    good, bad = tmp_path / "good.wav", tmp_path / "bad.wav"
+    good.write_bytes(turn_wav(0))
+    bad.write_bytes(b"not audio")
+    unfit = cli("speakers", "enrol", "Desk", good, bad, "--broker", broker.url)
+    assert unfit.code == 1 and unfit.err.startswith(f"streamclust: {bad} cannot be enrolled: not audio")
     assert "merge needs into" in subscriber.ask("fire", action="merge", speaker="S1")["error"]
     assert "'forget'" in subscriber.ask("fire", action="erase")["error"]

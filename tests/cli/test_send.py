@@ -1,8 +1,10 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
+from streamclust.agent.client import Client
 from streamclust.cli.sending import paced
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.wav import wav_bytes
@@ -52,6 +54,15 @@ def test_with_no_daemon_it_says_so_unless_told_not_to_wait(cli, broker, tmp_path
     assert cli("send", tmp_path / "a.wav", "--no-wait", "--broker", broker.url).code == 0
     assert listener.wait("/segment")[0]["id"] == "a"
     listener.close()
+
+
+def test_a_file_past_the_brokers_size_limit_is_named(cli, stopped_broker, tmp_path, monkeypatch):
+    monkeypatch.setattr("streamclust.agent.client.Client", partial(Client, timeout=3))
+    stopped_broker.settings = ["max_packet_size 10000"]
+    (tmp_path / "long.wav").write_bytes(wav_bytes(np.zeros(16_000)))
+    outcome = cli("send", tmp_path / "long.wav", "--no-wait", "--broker", stopped_broker.start().url)
+    (line,) = outcome.err.splitlines()
+    assert outcome.code == 1 and f"{tmp_path / 'long.wav'}: " in line and "size limit" in line
 
 
 @pytest.mark.parametrize(
