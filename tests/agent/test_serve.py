@@ -6,10 +6,12 @@ import json
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from streamclust.agent.settings import Shard
 from streamclust.audio.limits import MAX_BYTES
 from streamclust.sources.wav import wav_bytes
-from tests.mosquitto import Subscriber
+from tests.mosquitto import Subscriber, shipped_settings
 from tests.speech import conversation, turn_wav
 
 ONLINE, OFFLINE = {"state": "online"}, {"state": "offline"}
@@ -20,9 +22,14 @@ def retained(broker, topic):
         return latecomer.wait(topic)[0]
 
 
+@pytest.mark.parametrize("settings", [[], shipped_settings()], ids=["mosquitto's defaults", "ours"])
 def test_speech_from_mosquitto_pub_yields_labels_and_a_retained_clustering(
-    broker, subscriber, serve, tmp_path
+    settings, stopped_broker, serve, tmp_path, request
 ):
+    stopped_broker.settings = settings
+    broker = stopped_broker.start()
+    subscriber = Subscriber(broker)
+    request.addfinalizer(subscriber.close)
     daemon, turns = serve(), conversation(voices=3, turns_each=6)
     publish = ["mosquitto_pub", "-h", "127.0.0.1", "-p", str(broker.port)]
     for number, (_, samples) in enumerate(turns):

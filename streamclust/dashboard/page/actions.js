@@ -22,7 +22,8 @@ export function mergeSpeaker(view, speaker) {
 }
 
 export function forgetSpeaker(view, speaker) {
-  const fields = [html("p", {}, "This erases the voice, its name, its turns and their audio. It cannot be undone.")];
+  const warning = "This erases the voice, its name, its turns and their audio. It cannot be undone.";
+  const fields = [html("p", {}, warning), hint("With --record, turns from before the window may stay in the recording.")];
   const request = () => ({ action: "forget", speaker });
   openDialog(view, `Forget ${called(view, speaker)}?`, fields, html("button", { class: "danger" }, "Forget"), request);
 }
