@@ -22,7 +22,8 @@ from streamclust.agent.topics import QOS, STATUS, Kind, Topics
 from streamclust.errors import BrokerError, InputError, SpeakerError
 from streamclust.sources.wav import wav_bytes
 from streamclust.stream.events import ClusteringEvent, Event, LabelEvent
-from streamclust.stream.segment import Segment, check_stream_name
+from streamclust.stream.names import check_stream_name
+from streamclust.stream.segment import Segment
 
 TIMEOUT_SECONDS = 30.0  # for each answer of the broker or the daemon
 _Answer = TypeVar("_Answer")

@@ -21,9 +21,7 @@ from pydantic_core import from_json
 
 from streamclust.errors import InputError
 from streamclust.stream.events import ClusteringEvent, Message, Quality, Text
-from streamclust.stream.speakers import KnownSpeaker
-
-MAX_ENROL_FILES = 100
+from streamclust.stream.speakers import MAX_ENROLMENT_FILES, KnownSpeaker
 
 
 def _from_base64(text: object) -> object:
@@ -80,7 +78,7 @@ class Control(Message):
     name: str | None = Field(default=None, description="For name (null takes the name away) and enrol.")
     into: str | None = Field(default=None, description="For merge: the speaker that remains.")
     audio_base64: list[Audio] = Field(
-        default=[], max_length=MAX_ENROL_FILES, description="For enrol: audio files of the one voice."
+        default=[], max_length=MAX_ENROLMENT_FILES, description="For enrol: audio files of the one voice."
     )
 
     @model_validator(mode="after")

@@ -18,8 +18,6 @@ from streamclust.stream.events import LabelEvent, Source, rejected
 from streamclust.stream.names import MAX_ID_LENGTH
 from streamclust.stream.segment import Segment
 
-__all__ = ["CallMetadata", "Talkgroups", "read_call", "read_call_message", "unreadable_call"]
-
 UNREADABLE_STREAM = "trunk-recorder"  # takes the labels of calls whose talkgroup cannot be told
 MAX_TRANSMISSIONS = 2000  # in one call
 

@@ -11,10 +11,10 @@ from streamclust.stream.matching import SAME_VOICE, SameVoice
 from streamclust.stream.memory import Memory
 from streamclust.stream.names import MAX_NAME_LENGTH, check_text, printable
 from streamclust.stream.segment import Segment
+from streamclust.stream.speakers import MAX_ENROLMENT_FILES
 from streamclust.stream.voices import pooled
 
 MAX_CURATED = 2000  # named or merged ids in one stream
-MAX_ENROLMENT_FILES = 100
 
 
 def find(memory: Memory, speaker: str) -> str:

@@ -15,9 +15,7 @@ from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, InputError
 from streamclust.stream.events import Source
-from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
-
-__all__ = ["Segment", "Source", "check_segment_id", "check_stream_name"]
+from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_text
 
 MAX_META_DEPTH = 32
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)

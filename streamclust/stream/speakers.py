@@ -4,6 +4,8 @@ from pydantic import Field
 
 from streamclust.stream.events import Message
 
+MAX_ENROLMENT_FILES = 100
+
 
 class KnownSpeaker(Message):
     """A speaker of the window or of the gallery."""

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from streamclust.audio.decode import decode
 from streamclust.audio.limits import MAX_BYTES
 from streamclust.sources.arrival import Arrival
-from streamclust.sources.trunk_recorder import MAX_TRANSMISSIONS, Talkgroups, read_call_message
+from streamclust.sources.talkgroups import Talkgroups
+from streamclust.sources.trunk_recorder import MAX_TRANSMISSIONS, read_call_message
 from streamclust.stream.names import check_stream_name
 from tests.sources.recorders import START, ffmpeg, hiss, hiss_wav, message, metadata
 

@@ -6,7 +6,7 @@ import pytest
 from streamclust import Method, Segment, StreamSettings
 from streamclust.errors import InputError
 from streamclust.stream.events import LabelEvent, Source, rejected
-from streamclust.stream.segment import check_stream_name
+from streamclust.stream.names import check_stream_name
 
 
 def test_bytes_without_an_id_are_known_by_their_sha256():
