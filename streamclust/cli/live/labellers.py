@@ -62,7 +62,7 @@ class DaemonLabeller:
         """The events that are ready. Labels of what others send to the stream are left out."""
         while event := self._client.next_event(wait):
             wait = 0
-            if event.type == "clustering" or self._deadlines.pop(event.sent_id or event.id, None):
+            if event.type == "clustering" or self._deadlines.pop(event.sent_id or event.id, 0.0) > 0:
                 yield event
         if self._deadlines and time.monotonic() > min(self._deadlines.values()):
             raise BrokerError(
