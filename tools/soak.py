@@ -18,9 +18,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from streamclust.agent.settings import AgentSettings
-from streamclust.audio.decode import decode
+from streamclust.audio.decode import AUDIO_SUFFIXES, decode
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.sources.calls import AUDIO_SUFFIXES
 from streamclust.sources.wav import wav_bytes
 from streamclust.stream.settings import StreamSettings
 from tests.mosquitto import Daemon, Mosquitto, Subscriber, wait_for

@@ -1,14 +1,21 @@
 """The bytes of any audio file to mono samples at the working rate."""
 
 import io
+from collections.abc import Iterator
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from streamclust.arrays import Samples
 from streamclust.audio.limits import MAX_SECONDS, SAMPLE_RATE
 from streamclust.errors import AudioError
 
+# Files that are taken for audio, lossless ones first: of a call's copies, the first is read.
+AUDIO_SUFFIXES = (
+    *("wav", "flac", "w64", "aiff", "aif", "au", "caf", "wv"),
+    *("m4a", "mp3", "opus", "ogg", "oga", "aac", "mp4", "webm", "mka", "amr", "3gp", "wma"),
+)
 # Only containers that hold their own audio, and no protocol: a playlist in a payload opens nothing.
 _OPEN_OPTIONS = {
     "format_whitelist": "wav,w64,aiff,au,caf,flac,mp3,aac,ogg,mov,matroska,amr,asf,wv",
@@ -27,7 +34,7 @@ def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
         with av.open(io.BytesIO(data), "r", options=_OPEN_OPTIONS, metadata_errors="replace") as container:
             if not container.streams.audio:
                 raise AudioError("the file has no audio track")
-            for frame in container.decode(audio=0):
+            for frame in _sound_frames(container):
                 for resampled in resampler.resample(frame):
                     pieces.append(resampled.to_ndarray()[0])
                     count += resampled.samples
@@ -41,3 +48,18 @@ def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
     if not np.isfinite(samples).all():
         raise AudioError("the audio holds samples that are not finite numbers")
     return samples
+
+
+def _sound_frames(container: InputContainer) -> Iterator[av.AudioFrame]:
+    """A recorder that was cut off leaves a bad packet, which should not cost the good ones."""
+    decoded, fault = False, None
+    for packet in container.demux(container.streams.audio[0]):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError as error:
+            fault = error
+            continue
+        decoded = decoded or bool(frames)
+        yield from frames
+    if fault and not decoded:
+        raise fault

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
@@ -11,14 +12,15 @@ from streamclust.clustering.method import Method
 from streamclust.clustering.window import Window
 from streamclust.embedding.geometry import membership, unit_length
 
-NEIGHBOURS = 8  # the paper's k
-COSINE_MERGE = 0.65  # its Th2, between modes brought to unit length
-PLDA_MERGE = 0.65
+NEIGHBOURS = 8  # the paper's k, at most
+NEIGHBOUR_SHARE = 0.7  # of a segment's usual cluster, at most
+COSINE_MERGE = 0.45  # its Th2, between modes brought to unit length
+PLDA_MERGE = 0.45
 EUCLIDEAN_RADIUS = 1.05  # its h, between unit vectors
 EUCLIDEAN_MERGE = 0.6
-MODE_WEIGHT = 2.0
+MODE_WEIGHT = 2.0  # a shifted vector is scored as if it were this many segments
 MOST_CODE_WORDS = 400
-_WIDE_SEARCH_EVERY = 4  # revisions
+_WIDE_SEARCH_EVERY = 3  # revisions
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def euclidean_mean_shift(search: Search) -> None:
 
 def cosine_mean_shift(search: Search) -> None:
     points = search.window.directions
-    step = mean_shift.best_scoring(points, mean_shift.cosine_scores(points), NEIGHBOURS)
+    step = mean_shift.best_scoring(points, mean_shift.cosine_scores(points), _neighbours(search))
     modes = unit_length(mean_shift.climb(points, step))
     search.propose(Method.MEAN_SHIFT_COSINE, mean_shift.merge_modes(modes, COSINE_MERGE))
 
@@ -46,7 +48,7 @@ def cosine_mean_shift(search: Search) -> None:
 def plda_mean_shift(search: Search) -> None:
     window = search.window
     points = window.segments.vectors
-    step = mean_shift.best_scoring(points, window.space.scorer(window.segments, MODE_WEIGHT), NEIGHBOURS)
+    step = mean_shift.best_scoring(points, window.space.scorer(window.segments, MODE_WEIGHT), _neighbours(search))
     modes = unit_length(mean_shift.climb(points, step) * window.axis_scales)
     search.propose(Method.MEAN_SHIFT_PLDA, mean_shift.merge_modes(modes, PLDA_MERGE))
 
@@ -87,6 +89,12 @@ PROPOSERS: dict[Method, Callable[[Search], None]] = {
     Method.VQ: vq_by_estimate,
     Method.VB: variational_bayes,
 }
+
+
+def _neighbours(search: Search) -> int:
+    """Fewer while the speakers have few turns each, or every neighbourhood would hold several voices."""
+    sizes = np.bincount(search.previous)
+    return int(np.clip(round(sizes[search.previous].mean() * NEIGHBOUR_SHARE), 3, NEIGHBOURS))
 
 
 def _is_wide(search: Search) -> bool:

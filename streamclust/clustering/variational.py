@@ -14,13 +14,10 @@ from streamclust.clustering.labels import by_first_appearance, compact, members
 from streamclust.embedding.geometry import membership
 from streamclust.embedding.space import Evidence, Space, stepped
 
-CONCENTRATION = (
-    0.4  # of the Chinese-restaurant prior: a new voice is as likely as one with this many segments
-)
+CONCENTRATION = 0.6  # of the Chinese-restaurant prior: a new voice counts as this many segments
 ROUNDS = 3
 _UPDATES = 3  # in a round
 _PRUNE_BELOW = 0.3  # segments
-_DRIFTED_ABOVE = -1.0  # log likelihood ratio
 
 
 def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUNDS) -> Indices:
@@ -45,8 +42,7 @@ def join_drifted(space: Space, segments: Evidence, labels: Indices) -> Indices:
     """
 
     def gains(groups: Evidence, sizes: Indices) -> Floats:
-        ratios = space.voice_ratios(groups, groups) - _DRIFTED_ABOVE
-        return np.where(np.minimum.outer(sizes, sizes) > 1, ratios, -1)
+        return np.where(np.minimum.outer(sizes, sizes) > 1, space.voice_ratios(groups, groups), -1)
 
     return _join(segments, labels, gains)
 

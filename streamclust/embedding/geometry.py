@@ -19,4 +19,4 @@ def squared_distances(these: Floats, those: Floats) -> Floats:
 
 def membership(labels: Indices, count: int | None = None) -> Floats:
     """A (clusters, segments) matrix of ones and zeros, so that a product with it sums each cluster."""
-    return (np.arange(count or labels.max() + 1)[:, None] == labels).astype(np.float32)
+    return np.equal.outer(np.arange(count or labels.max() + 1), labels).astype(np.float32)

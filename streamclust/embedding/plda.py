@@ -12,8 +12,8 @@ from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 _PRIOR_SEGMENTS = 20  # what training's within-speaker level counts for beside a window's
 _LOWEST_LEVEL = 0.4
-_MOST_SEGMENTS = 30  # that one cluster counts for, in the within-speaker covariance
-_FEW_VOICES = 4
+_MOST_SEGMENTS = 60  # that one cluster counts for, in the within-speaker covariance
+_FEW_VOICES = 7  # up to which its shape stays that of training
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ FEWEST_SPEAKER_SECONDS = 4.0
 ONE_VOICE_PROBABILITY = 0.8  # for a usable speaker
 # Under `auto`, a rival must beat variational Bayes by this much estimated K. Less is within the
 # estimator's error, and would only shuffle labels.
-_RIVAL_MARGIN = 0.02
+_RIVAL_MARGIN = 0.01
 _STRANGE_DISCOUNT = 0.5  # on k_low
 
 
@@ -89,10 +89,7 @@ def _verdict(
     scant = len(window) < FEWEST_SEGMENTS or window.seconds.sum() < FEWEST_SECONDS
     reason = None
     if scant:
-        reason = (
-            f"too little speech so far: {len(window)} of {FEWEST_SEGMENTS} segments, "
-            f"{window.seconds.sum():.0f} of {FEWEST_SECONDS:.0f} s"
-        )
+        reason = f"too little speech so far: it takes {FEWEST_SEGMENTS} segments and {FEWEST_SECONDS:g} s"
     elif strange:
         reason = "the audio is unlike anything that the model was trained on"
     elif k_low < min_k:

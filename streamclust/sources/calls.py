@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from streamclust.audio.decode import AUDIO_SUFFIXES
 from streamclust.errors import InputError
 from streamclust.sources.arrival import AudioFile, Item, fitted, read_bounded
 from streamclust.sources.file_names import read_file_name
@@ -16,11 +17,6 @@ from streamclust.sources.trunk_recorder import CallMetadata, read_call, unreadab
 from streamclust.stream.events import Source
 from streamclust.stream.names import MAX_ID_LENGTH
 
-# Where a call has several, the first is read.
-AUDIO_SUFFIXES = (
-    *("wav", "flac", "w64", "aiff", "aif", "au", "caf", "wv"),
-    *("m4a", "mp3", "opus", "ogg", "oga", "aac", "mp4", "webm", "mka", "amr", "3gp", "wma"),
-)
 _TRUNK_RECORDER_STEM = re.compile(
     r"(?P<talkgroup>\d+)-(?P<start_time>\d{10})(\.\d+)?_(?P<freq>\d{7,10})(\.\d+)?(?P<call>-call_\d+)?"
 )

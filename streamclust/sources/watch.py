@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import quote, unquote
 
+from streamclust.audio.decode import AUDIO_SUFFIXES
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Item
-from streamclust.sources.calls import AUDIO_SUFFIXES, Call, calls_among
+from streamclust.sources.calls import Call, calls_among
 from streamclust.sources.recording import FORMAT_FILE
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.unfinished import looks_unfinished

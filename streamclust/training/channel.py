@@ -35,6 +35,7 @@ class Radio:
     dropouts: float = 0.0  # share of the audio lost
     beeps: float = 0.0  # share of key-ups with signalling tones
     squelch_tails: float = 0.3  # share of key-ups
+    echo_level: float = 0.6  # the most, against the direct sound
 
     @classmethod
     def draw(cls, rng: Generator, band_hz: tuple[float, float] = band_hz, harshness: float = 0.5) -> Self:
@@ -80,7 +81,7 @@ class Radio:
         if self.echo_seconds:
             decay = np.logspace(0, -3, int(self.echo_seconds * SAMPLE_RATE))
             room = rng.standard_normal(len(decay)) * decay
-            spectrum *= 1 + rng.uniform(0.1, 0.6) * fft.rfft(room / np.linalg.norm(room), size)
+            spectrum *= 1 + rng.uniform(0.1, self.echo_level) * fft.rfft(room / np.linalg.norm(room), size)
         return fft.irfft(spectrum, size)[: len(speech)]
 
     def _background(self, count: int, rng: Generator, crowd: Samples | None) -> Samples:

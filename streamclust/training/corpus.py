@@ -8,14 +8,13 @@ from typing import TypeAlias
 import numpy as np
 
 from streamclust.arrays import Samples
-from streamclust.audio.decode import decode
+from streamclust.audio.decode import AUDIO_SUFFIXES, decode
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.errors import AudioError, TrainingError
 from streamclust.training.workers import Workers
 
 Corpus: TypeAlias = dict[str, list[Samples]]  # each speaker's recordings, as float16
 
-_AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".aac", ".amr", ".aiff", ".aif", ".webm"}
 _SECONDS_PER_SPEAKER = 300  # more adds memory and little else
 _LONGEST_FILE_SECONDS = 4 * 3600
 
@@ -55,7 +54,7 @@ def read_corpus(folders: Sequence[Path], workers: Workers) -> Corpus:
 
 
 def _is_audio(path: Path) -> bool:
-    return path.suffix.lower() in _AUDIO_SUFFIXES and not any(part.startswith(".") for part in path.parts)
+    return path.suffix[1:].lower() in AUDIO_SUFFIXES and not any(part.startswith(".") for part in path.parts)
 
 
 def _read_speaker(paths: list[Path]) -> list[Samples]:

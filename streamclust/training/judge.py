@@ -48,7 +48,7 @@ def fit_judge(
         title = "Rehearsing streams" if judge else "Clustering for a first estimator"
         return workers.map(title, Rehearsal.play, jobs, len(talkgroups))
 
-    first = prior or _learn(plda, talkgroups, rehearse(None, max(1, sessions // 3)), rng)
+    first = prior or _learn(plda, talkgroups, rehearse(None, max(1, sessions // 6)), rng)
     return _learn(plda, talkgroups, rehearse(first, sessions), rng, prior)
 
 

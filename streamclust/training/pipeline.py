@@ -66,7 +66,7 @@ def train(order: Order, recipe: Recipe, workers: Workers) -> Model:
             extractor, *training_traffic(fitting, recipe.takes, rng), workers, "Simulating radios"
         )
         plda = refit_plda(prior.plda, labelled(talkgroups), len(fitting.speakers))
-    judge = calibrate(extractor, plda, calibrating, recipe, rng, workers, prior)
+    judge = calibrate(extractor, plda, calibrating, recipe, order.seed, workers, prior)
     card = model_card(extractor, fitting, calibrating, codecs, order.base, order.seed, order.credits)
     return save_model(order.out, extractor, judge, card)
 
@@ -76,10 +76,12 @@ def calibrate(
     plda: Plda,
     speech: Speech,
     recipe: Recipe,
-    rng: Generator,
+    seed: int,
     workers: Workers,
     prior: Judge | None = None,
 ) -> Judge:
+    """The last stage. Its draws depend on the seed alone, so it can be run again by itself."""
+    rng = np.random.default_rng([seed, 1])
     traffic = calibration_traffic(speech, recipe.calibration_systems, rng)
     talkgroups = listen(extractor, traffic, recipe.calibration_systems, workers, "Simulating talkgroups")
     return fit_judge(plda, talkgroups, recipe.sessions_per_system, rng, workers, prior)

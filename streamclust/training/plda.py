@@ -11,10 +11,12 @@ from streamclust.embedding.plda import Plda, reliability_cues
 from streamclust.embedding.voiceprint import CONDITIONS
 
 DIMENSIONS = 100
-# How often a speaker is taken to come back on another radio, and on another system, within one window.
-OTHER_RADIO = 0.4
-OTHER_SYSTEM = 0.05
-RIDGE = 0.01
+OTHER_RADIO = 0.25  # how often a speaker is taken to come back on another radio within one window
+# Training voices look further apart than those of one talkgroup will: they come from several corpora,
+# the extractor has met them, and a short recording's words are counted as part of its voice.
+BETWEEN_SCALE = 0.85
+BETWEEN_OFFSET = 0.03
+_RIDGE = 0.002
 _PRIOR_SPEAKERS = 100  # what a fitted PLDA counts for, when it is refitted
 
 
@@ -43,12 +45,12 @@ def fit_plda(data: Labelled) -> Plda:
         within = (
             (1 - OTHER_RADIO) * _scatter(unshifted, weights, takes)
             + OTHER_RADIO * _scatter(unshifted, weights, voices)
-            + OTHER_SYSTEM * across_systems
         )
-        within += RIDGE * np.trace(within) / len(within) * np.eye(len(within))
+        within += _RIDGE * np.trace(within) / len(within) * np.eye(len(within))
         centres = _averages(unshifted, weights, voices)
         spreads, axes = linalg.eigh(centres.T @ centres / len(centres), within)
-        between, transform = spreads[-DIMENSIONS:], axes[:, -DIMENSIONS:]
+        between = BETWEEN_SCALE * np.maximum(spreads[-DIMENSIONS:] - BETWEEN_OFFSET, 0.01)
+        transform = axes[:, -DIMENSIONS:]
         parts = (mean, transform, between, transform.T @ across_systems @ transform, gain, precision)
         plda = Plda(*(part.astype(np.float32) for part in parts))
         gain, precision = _reliability(plda, unshifted @ plda.transform, weights, voices, cues)

@@ -117,7 +117,7 @@ class Rehearsal:
 def _draw_session(voices: Indices, rng: Generator) -> Indices:
     """From one speaker to all of them, with their shares as they come, or evened out, or one turn each."""
     groups = members(voices)
-    people = len(groups) if rng.random() < 0.2 else int((len(groups) + 1) ** rng.random())
+    people = len(groups) if rng.random() < 0.1 else int((len(groups) + 1) ** rng.random())
     # A small group is drawn from those who talk most, or it would hardly make a window.
     talkers = np.argsort([-len(group) * rng.lognormal(0, 1) for group in groups])[:people]
     most = rng.choice([1, 3, 12, len(voices)], p=[0.05, 0.07, 0.13, 0.75]) if people > 6 else len(voices)

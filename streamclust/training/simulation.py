@@ -21,7 +21,7 @@ _CODED_SHARE = 0.6
 _TAKE_PIECES = 6
 _MOST_TAKES = 16  # of one voice
 _VOICES_PER_SYSTEM = 40
-_TALKGROUP_SHAPES = ((8, 80), (25, 40), (60, 45), (14, 60), (40, 15))  # people, and the most turns of one
+_TALKGROUP_SHAPES = ((10, 70), (25, 40), (60, 40), (16, 60), (35, 15))  # people, and the most turns of one
 
 
 class Voice(NamedTuple):
@@ -44,6 +44,7 @@ class System:
     harshness: float = 0.0
     codec: Codec | None = None
     noise: str | None = None  # when everyone stands in the same noise
+    microphone: Radio | None = None  # when everyone speaks into the same one
 
     @classmethod
     def draw(cls, rng: Generator) -> "System":
@@ -56,6 +57,14 @@ class System:
         codec = list(codecs)[rng.choice(len(codecs), p=shares / shares.sum())]
         noise = Radio.draw(rng).noise if rng.random() < 0.5 else None
         return cls(band, rng.beta(2, 2), codec if rng.random() < _CODED_SHARE else None, noise)
+
+    @classmethod
+    def room(cls, rng: Generator) -> "System":
+        """People around one microphone, where nothing but the voice tells them apart."""
+        band = rng.uniform(50, 200), 3900.0
+        microphone = replace(Radio.draw(rng, band, 0.1), beeps=0, squelch_tails=0, dropouts=0, clip_level=20)
+        echo = replace(microphone, echo_seconds=rng.uniform(0.15, 0.7), echo_level=rng.uniform(0.3, 1.4))
+        return cls(band, microphone=echo)
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,7 @@ class Traffic:
         pieces = [signal.resample_poly(piece.astype(np.float32), 100, speed) for piece in take.pieces]
         if not self.system.band_hz:
             return [untouched(piece) for piece in pieces]
-        radio = Radio.draw(rng, self.system.band_hz, self.system.harshness)
+        radio = self.system.microphone or Radio.draw(rng, self.system.band_hz, self.system.harshness)
         radio = replace(radio, noise=self.system.noise or radio.noise)
         return [radio.transmit(piece, rng, crowd) for piece in pieces]
 
@@ -125,9 +134,10 @@ def training_traffic(speech: Speech, takes: int, rng: Generator) -> tuple[Iterat
 
 
 def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterator[Traffic]:
-    """Talkgroups of all sizes, in which some voices say much and some little."""
+    """Talkgroups of all sizes, in which some voices say much and some little. The last few are rooms."""
     for number in range(systems):
-        recorded = bool(speech.as_is) and (not speech.clean or number % 8 == 0)
+        in_room = number >= systems - systems // 11
+        recorded = bool(speech.as_is) and (not speech.clean or (number % 8 == 0 and not in_room))
         source = speech.as_is if recorded else speech.clean
         people, most_turns = _TALKGROUP_SHAPES[number % len(_TALKGROUP_SHAPES)]
         takes = []
@@ -139,4 +149,5 @@ def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterato
             takes += [
                 Take(voice, part) for part in (pieces[on_second_radio:], pieces[:on_second_radio]) if part
             ]
-        yield Traffic(System() if recorded else System.draw(rng), takes, int(rng.integers(2**32)))
+        system = System() if recorded else System.room(rng) if in_room else System.draw(rng)
+        yield Traffic(system, takes, int(rng.integers(2**32)))

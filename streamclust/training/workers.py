@@ -4,7 +4,7 @@ import multiprocessing
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,6 +12,10 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 from threadpoolctl import threadpool_limits
+
+from streamclust.errors import TrainingError
+
+_MOST_WORKERS = 8  # each takes about 0.5 GB
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -41,13 +45,15 @@ class Workers:
 
 @contextmanager
 def start_workers(count: int | None = None) -> Iterator[Workers]:
-    count = count or os.cpu_count() or 1
+    count = count or min(os.cpu_count() or 1, _MOST_WORKERS)
     columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _use_one_thread)
     try:
         # One thread here too: the sums, and so the model, then do not depend on the number of cores.
         with Progress(*columns, console=Console(stderr=True)) as progress, threadpool_limits(1):
             yield Workers(executor, count, progress)
+    except BrokenExecutor as error:
+        raise TrainingError("a worker process died, most likely for lack of memory") from error
     finally:
         executor.shutdown(cancel_futures=True)
 

@@ -34,6 +34,13 @@ def test_every_format_and_rate_comes_out_at_8_khz_mono(tmp_path, suffix, rate, c
     assert np.abs(np.fft.rfft(samples[2000:10000])).argmax() == 440
 
 
+@pytest.mark.parametrize("container", ["mp3", "flac", "adts"])
+def test_a_file_that_was_cut_off_keeps_its_sound(container):
+    command = [ffmpeg(), "-v", "error", "-i", "-", "-f", container, "-"]
+    whole = subprocess.run(command, input=TONE, check=True, capture_output=True).stdout
+    assert len(decode(whole[:-150] + bytes(2000))) > 13000
+
+
 def test_a_playlist_opens_nothing(tmp_path):
     (tmp_path / "tone.wav").write_bytes(TONE)
     with pytest.raises(AudioError, match="not audio"):
