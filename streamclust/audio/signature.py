@@ -139,5 +139,6 @@ def _marks(words: Words) -> Floats:
 def _agreement(these: Words, those: Words) -> NDArray[np.int8]:
     """For each word, the marks that are alike less those that are opposite."""
     opposite = those << np.uint64(CELLS) | those >> np.uint64(CELLS)
-    alike: NDArray[np.int8] = np.bitwise_count(these & those).view(np.int8)
-    return alike - np.bitwise_count(these & opposite).view(np.int8)
+    agreement: NDArray[np.int8] = np.bitwise_count(these & those).view(np.int8)
+    agreement -= np.bitwise_count(these & opposite).view(np.int8)
+    return agreement

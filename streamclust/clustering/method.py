@@ -10,3 +10,10 @@ class Method(StrEnum):
     MEAN_SHIFT_EUCLIDEAN = "mean-shift-euclidean"
     VQ = "vq"
     VB = "vb"
+
+
+class MixtureMethod(StrEnum):
+    """For a whole recording, from its frames."""
+
+    VB_GMM = "vb-gmm"
+    BIC_GMM = "bic-gmm"

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
 from streamclust.clustering import mean_shift, variational, vq
+from streamclust.clustering.kinship import Kinship, join_kin
 from streamclust.clustering.method import Method
 from streamclust.clustering.window import Window
 from streamclust.embedding.geometry import membership, unit_length
@@ -16,8 +17,8 @@ NEIGHBOURS = 8  # the paper's k, at most
 NEIGHBOUR_SHARE = 0.7  # of a segment's usual cluster, at most
 COSINE_MERGE = 0.45  # its Th2, between modes brought to unit length
 PLDA_MERGE = 0.45
-EUCLIDEAN_RADIUS = 1.05  # its h, between unit vectors
-EUCLIDEAN_MERGE = 0.6
+EUCLIDEAN_RADII = (0.8, 0.85, 0.9, 0.95, 1.0)  # its h, between unit vectors
+EUCLIDEAN_MERGE = 0.3
 MODE_WEIGHT = 2.0  # a shifted vector is scored as if it were this many segments
 MOST_CODE_WORDS = 400
 _WIDE_SEARCH_EVERY = 3  # revisions
@@ -29,13 +30,16 @@ class Search:
     previous: Indices  # from 0, with no gaps
     revision: int
     rng: Generator
+    kinship: Kinship
     propose: Callable[[Method, Indices], float]  # enters a labelling, and returns its estimated K
 
 
 def euclidean_mean_shift(search: Search) -> None:
+    """No one radius suits both few voices and many, so the estimate chooses."""
     points = search.window.directions
-    modes = mean_shift.climb(points, mean_shift.within_radius(points, EUCLIDEAN_RADIUS))
-    search.propose(Method.MEAN_SHIFT_EUCLIDEAN, mean_shift.merge_modes(modes, EUCLIDEAN_MERGE))
+    for radius in EUCLIDEAN_RADII:
+        modes = unit_length(mean_shift.climb(points, mean_shift.within_radius(points, radius)))
+        search.propose(Method.MEAN_SHIFT_EUCLIDEAN, mean_shift.merge_modes(modes, EUCLIDEAN_MERGE))
 
 
 def cosine_mean_shift(search: Search) -> None:
@@ -48,7 +52,9 @@ def cosine_mean_shift(search: Search) -> None:
 def plda_mean_shift(search: Search) -> None:
     window = search.window
     points = window.segments.vectors
-    step = mean_shift.best_scoring(points, window.space.scorer(window.segments, MODE_WEIGHT), _neighbours(search))
+    step = mean_shift.best_scoring(
+        points, window.space.scorer(window.segments, MODE_WEIGHT), _neighbours(search)
+    )
     modes = unit_length(mean_shift.climb(points, step) * window.axis_scales)
     search.propose(Method.MEAN_SHIFT_PLDA, mean_shift.merge_modes(modes, PLDA_MERGE))
 
@@ -70,7 +76,7 @@ def variational_bayes(search: Search) -> None:
     starts = [search.previous, *([_over_split(search)] if _is_wide(search) else [])]
     ends = [variational.cluster(space, segments, start) for start in starts]
     best = max(ends, key=lambda labels: variational.free_energy(space, segments, labels))
-    search.propose(Method.VB, variational.join_drifted(space, segments, best))
+    search.propose(Method.VB, join_kin(search.window, best, search.kinship))
 
 
 def automatic(search: Search) -> None:

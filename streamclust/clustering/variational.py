@@ -4,8 +4,6 @@ It is Valente and Wellekens's idea with i-vectors in place of frames. The update
 nearest optimum, so clusters are also split and merged wherever that raises the free energy.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import special
 
@@ -27,24 +25,11 @@ def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUN
         before = labels
         sides, gain, _ = split_evidence(space, segments, labels)
         labels = update(space, segments, compact(2 * labels + sides * (gain > 0)[labels]))
-        labels = _join(segments, labels, lambda groups, sizes: _merge_gains(space, groups, sizes))
+        labels = _merge(space, segments, labels)
         labels = by_first_appearance(_reassign(space, segments, labels))
         if np.array_equal(labels, before):
             break
     return labels
-
-
-def join_drifted(space: Space, segments: Evidence, labels: Indices) -> Indices:
-    """Join clusters that differ no more than one voice does from day to day.
-
-    Given enough segments, the free energy finds two voices in anyone. This comes last, since the halves
-    of a lump of several people can be just as alike, and must first be split on.
-    """
-
-    def gains(groups: Evidence, sizes: Indices) -> Floats:
-        return np.where(np.minimum.outer(sizes, sizes) > 1, space.voice_ratios(groups, groups), -1)
-
-    return _join(segments, labels, gains)
 
 
 def update(space: Space, segments: Evidence, labels: Indices, steps: int = _UPDATES) -> Indices:
@@ -90,7 +75,7 @@ def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[I
     left, right = (segments.shared(each) for each in shares)
     sizes = [each.sum(axis=1) for each in shares]
     gain = -space.paired_ratios(left, right) - _merge_prior(*sizes)
-    return sides, gain * (np.minimum(*sizes) > 0), space.paired_voice_ratios(left, right)
+    return sides, gain * (np.minimum(*sizes) > 0), space.drifting.paired_ratios(left, right)
 
 
 def _halves(space: Space, segments: Evidence, labels: Indices) -> Indices:
@@ -108,7 +93,7 @@ def _halves(space: Space, segments: Evidence, labels: Indices) -> Indices:
         halves = (Evidence(weighted, segments.weights).shared(member * side) for side in (~sides, sides))
         left, right = (half.sums / (half.weights[:, None] + 0.5) for half in halves)
         sides = np.sum((residuals - (left + right)[labels] / 2) * (right - left)[labels], axis=1) > 0
-    return sides.astype(int)
+    return np.array(sides, int)
 
 
 def _reassign(space: Space, segments: Evidence, labels: Indices) -> Indices:
@@ -121,10 +106,11 @@ def _reassign(space: Space, segments: Evidence, labels: Indices) -> Indices:
     return compact(np.where(stays, labels, moved))
 
 
-def _join(segments: Evidence, labels: Indices, gains: Callable[[Evidence, Indices], Floats]) -> Indices:
+def _merge(space: Space, segments: Evidence, labels: Indices) -> Indices:
     """Join pairs that are each other's best match and gain by it, until none is left."""
     while True:
-        gain = gains(segments.grouped(labels), np.bincount(labels))
+        groups, sizes = stepped(segments.grouped(labels)), np.bincount(labels)
+        gain = space.ratios(groups, groups) + _merge_prior(sizes[:, None], sizes)
         gain = (gain + gain.T) / 2
         np.fill_diagonal(gain, -np.inf)
         own, partner = np.arange(len(gain)), gain.argmax(axis=1)
@@ -132,11 +118,6 @@ def _join(segments: Evidence, labels: Indices, gains: Callable[[Evidence, Indice
         if not joins.any():
             return labels
         labels = compact(np.where(joins, partner, own)[labels])
-
-
-def _merge_gains(space: Space, groups: Evidence, sizes: Indices) -> Floats:
-    rounded = stepped(groups)
-    return space.ratios(rounded, rounded) + _merge_prior(sizes[:, None], sizes)
 
 
 def _merge_prior(these: Floats | Indices, those: Floats | Indices) -> Floats:

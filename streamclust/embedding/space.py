@@ -6,6 +6,7 @@ N(voice, I / w), so all that some segments say of one voice is their weighted su
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -43,12 +44,16 @@ class Evidence(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Space:
     between: Floats  # (dimensions,)
+    drift: Floats | None = None  # likewise: a variance around the voice that no amount of speech averages out
+
+    @cached_property
+    def drifting(self) -> "Space":
+        """The space in which to compare groups of segments."""
+        return Space(self.between * (1 - DRIFT_SHARE), DRIFT_VARIANCE + DRIFT_SHARE * self.between)
 
     def log_likelihood(self, evidence: Evidence) -> Floats:
         """Of each row being one voice, less a term that no grouping changes."""
-        shrink = 1 + evidence.weights[..., None] * self.between
-        total: Floats = np.sum(evidence.sums**2 * self.between / shrink - np.log(shrink), axis=-1) / 2
-        return total
+        return self._log_likelihood(*self._by_axis(evidence))
 
     def posterior(self, evidence: Evidence) -> tuple[Floats, Floats]:
         """The mean and variance of each row's voice."""
@@ -57,20 +62,22 @@ class Space:
 
     def paired_ratios(self, these: Evidence, those: Evidence) -> Floats:
         """Log likelihood ratio of one voice to two, row by row."""
-        both = Evidence(these.sums + those.sums, these.weights + those.weights)
-        return self.log_likelihood(both) - self.log_likelihood(these) - self.log_likelihood(those)
+        one, other = self._by_axis(these), self._by_axis(those)
+        joint = self._log_likelihood(one.sums + other.sums, one.weights + other.weights)
+        return joint - self._log_likelihood(*one) - self._log_likelihood(*other)
 
     def ratios(self, these: Evidence, those: Evidence) -> Floats:
         """The same for all pairs, as (these, those). Each distinct weight in `these` costs a product."""
+        one, other = self._by_axis(these), self._by_axis(those)
         joint = np.empty((len(these.weights), len(those.weights)), np.float32)
-        terms, squares = np.hstack([these.sums, these.sums**2 / 2]), those.sums**2
-        for weight in np.unique(these.weights):
-            shrink = 1 + (those.weights + weight)[:, None] * self.between
+        terms, squares = np.hstack([one.sums, one.sums**2 / 2]), other.sums**2
+        for weight, first in zip(*np.unique(these.weights, return_index=True), strict=True):
+            shrink = 1 + (other.weights + one.weights[first]) * self.between
             variances = self.between / shrink
             constants = np.sum(squares * variances - np.log(shrink), axis=1) / 2
             rows = these.weights == weight
-            joint[rows] = terms[rows] @ np.hstack([those.sums * variances, variances]).T + constants
-        return joint - self.log_likelihood(these)[:, None] - self.log_likelihood(those)
+            joint[rows] = terms[rows] @ np.hstack([other.sums * variances, variances]).T + constants
+        return joint - self._log_likelihood(*one)[:, None] - self._log_likelihood(*other)
 
     def scorer(self, those: Evidence, weight: float) -> Callable[[Floats], Floats]:
         """`ratios` for vectors that all have one weight, prepared once for many calls."""
@@ -85,23 +92,26 @@ class Space:
 
     def voice_ratios(self, these: Evidence, those: Evidence) -> Floats:
         """`ratios` of groups, allowing for the drift of a voice."""
-        return self.paired_voice_ratios(Evidence(these.sums[:, None], these.weights[:, None]), those)
+        return self.drifting.ratios(stepped(these), stepped(those))
 
-    def paired_voice_ratios(self, these: Evidence, those: Evidence) -> Floats:
-        drift = DRIFT_VARIANCE + DRIFT_SHARE * self.between
-        steady = self.between * (1 - DRIFT_SHARE)
-        first, second = (
-            1 / (1 / np.maximum(each.weights, 1e-6)[..., None] + drift) for each in (these, those)
-        )
+    def _by_axis(self, evidence: Evidence) -> Evidence:
+        """With a weight for each axis, or one that broadcasts."""
+        weights = evidence.weights[:, None]
+        if self.drift is None:
+            return Evidence(evidence.sums, weights)
+        kept = 1 / (1 + weights * self.drift)
+        return Evidence(evidence.sums * kept, weights * kept)
 
-        def log_likelihood(sums: Floats, weights: Floats) -> Floats:
-            shrink = 1 + weights * steady
-            total: Floats = np.sum(sums**2 * steady / shrink - np.log(shrink), axis=-1) / 2
-            return total
+    def _log_likelihood(self, sums: Floats, weights: Floats) -> Floats:
+        shrink = 1 + weights * self.between
+        total: Floats = np.sum(sums**2 * self.between / shrink - np.log(shrink), axis=-1) / 2
+        return total
 
-        sums = these.vectors * first, those.vectors * second
-        apart = log_likelihood(sums[0], first) + log_likelihood(sums[1], second)
-        return log_likelihood(sums[0] + sums[1], first + second) - apart
+
+def squashed(ratios: Floats) -> Floats:
+    """Log likelihood ratios on a scale where the far ones do not swamp the rest."""
+    scaled: Floats = ratios.clip(-300, 300) / 3
+    return np.arcsinh(scaled)
 
 
 def stepped(evidence: Evidence) -> Evidence:

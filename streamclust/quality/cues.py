@@ -8,6 +8,7 @@ from streamclust.clustering import variational
 from streamclust.clustering.labels import compact
 from streamclust.clustering.window import Window
 from streamclust.embedding.geometry import membership
+from streamclust.embedding.space import squashed
 from streamclust.quality.validity import validity
 
 _VALIDITY_SAMPLE = 300  # segments; the paper's features cost the square of their number
@@ -49,11 +50,6 @@ def window_cues(layout: Floats, sizes: Indices, purity: Floats, coverage: Floats
     # With few large clusters, one wrong guess about one of them moves K a long way.
     doubt = np.sqrt(shares**2 @ (purity * (1 - purity) + coverage * (1 - coverage)))
     return np.array([*_logit(np.array([acp, asp, np.sqrt(acp * asp)])), acp, asp, doubt, *layout], np.float32)
-
-
-def squashed(ratios: Floats) -> Floats:
-    """Log likelihood ratios on a scale where the far ones do not swamp the rest."""
-    return np.arcsinh(ratios.clip(-300, 300) / 3)
 
 
 def _logit(probabilities: Floats) -> Floats:

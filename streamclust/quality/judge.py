@@ -14,3 +14,4 @@ class Judge:
     estimator: Estimator
     familiarity: Familiarity
     arrival: Perceptron  # for a new segment: is the likeliest speaker right, and is it a new voice
+    kinship: Perceptron  # for two clusters: are they one voice

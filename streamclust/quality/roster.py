@@ -10,9 +10,8 @@ from streamclust.arrays import Floats, quiet_products
 from streamclust.clustering.labels import numbered
 from streamclust.clustering.variational import CONCENTRATION
 from streamclust.embedding.plda import Plda
-from streamclust.embedding.space import Evidence
+from streamclust.embedding.space import Evidence, squashed
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.quality.cues import squashed
 from streamclust.quality.judge import Judge
 
 # A voice from the gallery was heard on another day: it counts for this much however long it spoke,
@@ -79,7 +78,7 @@ class Lineup:
             Evidence(centre * segment.weights[:, None], segment.weights),
             Evidence(self._sums[[best]], self._weights[[best]]),
         )
-        present = max(1, np.sum(sizes > 0))
+        present = max(1, int(np.sum(sizes > 0)))
         counts = [sizes[best] + 1, sizes.sum() + 1, present, np.sum(sizes == 1) + 1]
         scales = [segment.weights[0], self._weights[best], self._adaptation.level]
         cues = np.concatenate([squashed(np.array([*lead, *usual])), np.log([*counts, *scales])])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Indices, quiet_products
+from streamclust.clustering.kinship import Kinship
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.clustering.method import Method
 from streamclust.clustering.proposers import PROPOSERS, Search
@@ -45,7 +46,14 @@ def cluster_window(
     """`previous` holds each segment's present label. The same arguments give the same verdict."""
     previous = compact(previous)
     window = Window.of(judge.plda, voiceprints, previous)
-    best, proposals = choose(judge.estimator.estimate, window, previous, method, revision)
+    best, proposals = choose(
+        judge.estimator.estimate,
+        lambda pairs: judge.kinship(pairs.cues)[:, 0],
+        window,
+        previous,
+        method,
+        revision,
+    )
     weighed = tuple(Candidate(each.method, len(each.estimate.purity), each.estimate.k) for each in proposals)
     return _verdict(judge, window, best, min_k, weighed)
 
@@ -60,6 +68,7 @@ def assess(judge: Judge, voiceprints: Sequence[Voiceprint], labels: Indices, min
 
 def choose(
     estimate: Callable[[Window, Indices], Estimate],
+    kinship: Kinship,
     window: Window,
     previous: Indices,
     method: Method,
@@ -74,7 +83,7 @@ def choose(
         proposals.append(Proposal(proposer.value, labels, known or estimate(window, labels)))
         return proposals[-1].estimate.k
 
-    PROPOSERS[method](Search(window, previous, revision, np.random.default_rng(revision), propose))
+    PROPOSERS[method](Search(window, previous, revision, np.random.default_rng(revision), kinship, propose))
     return max(
         proposals, key=lambda each: each.estimate.k + _RIVAL_MARGIN * (each.method == Method.VB)
     ), proposals

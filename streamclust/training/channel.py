@@ -86,7 +86,7 @@ class Radio:
 
     def _background(self, count: int, rng: Generator, crowd: Samples | None) -> Samples:
         if self.noise == BABBLE and crowd is not None:
-            noise = sum(
+            noise: Samples = sum(
                 np.take(crowd, rng.integers(len(crowd)) + np.arange(count), mode="wrap") for _ in range(4)
             ) + np.zeros(count)
         else:

@@ -50,7 +50,7 @@ def _examples(front_end: FrontEnd, traffic: Traffic) -> tuple[Floats, Flags]:
         spoken = heard[index % len(heard)]
         quieter = spoken._replace(samples=spoken.samples * rng.lognormal(-1, 1))
         parts = (aside, quieter) if rng.random() < 0.5 else (quieter, aside)
-        heard[index % len(heard)] = Transmission(*map(np.concatenate, zip(*parts, strict=True)))
+        heard[index % len(heard)] = Transmission(*(np.concatenate(part) for part in zip(*parts, strict=True)))
     rows = [cues(analyse(without_offset(each.samples.astype(np.float32)), front_end)) for each in heard]
     return np.concatenate(rows), np.concatenate([each.speech for each in heard])
 
@@ -67,4 +67,4 @@ def _distraction(rng: Generator) -> Samples:
         sound = NOISES[rng.choice(list(NOISES))](count, rng)
     silence = np.zeros(HOP * int(rng.exponential(30)) * (rng.random() < 0.4))
     sound = np.concatenate([silence, sound, silence]) / (np.abs(sound).max() + 1e-9)
-    return (sound * rng.uniform(0, 0.9) ** 2).astype(np.float32)
+    return np.array(sound * rng.uniform(0, 0.9) ** 2, np.float32)

@@ -68,10 +68,23 @@ def _learn(
         estimator = _fit_estimator(
             prior.estimator.clusters, examples, _PULL_TO_PRIOR / speakers, prior.estimator
         )
-        return Judge(plda, estimator, _familiarity(talkgroups, lessons, prior.familiarity), prior.arrival)
+        familiarity = _familiarity(talkgroups, lessons, prior.familiarity)
+        return Judge(plda, estimator, familiarity, prior.arrival, prior.kinship)
     estimator = _fit_estimator(_fit_clusters(examples, rng), examples, _PULL, None)
     arrival = fit_perceptron(arrivals[:, :-2], arrivals[:, -2:], [16], 4000, rng, decay=1e-4)
-    return Judge(plda, estimator, _familiarity(talkgroups, lessons, None), arrival)
+    return Judge(
+        plda, estimator, _familiarity(talkgroups, lessons, None), arrival, _fit_kinship(lessons, rng)
+    )
+
+
+def _fit_kinship(lessons: list[Lessons], rng: Generator) -> Perceptron:
+    rounds = [pairs for each in lessons for pairs in each.pairs]
+    if not rounds:
+        raise TrainingError("the speakers for the estimator have too little speech")
+    # One pair matters more to a window of few clusters.
+    importance = np.concatenate([np.full(len(pairs), len(pairs) ** -0.5) for pairs in rounds])
+    drawn = np.vstack(rounds)[rng.choice(len(importance), 200_000, p=importance / importance.sum())]
+    return fit_perceptron(drawn[:, :-1], drawn[:, -1:], [24], 5000, rng, decay=5e-4)
 
 
 def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:

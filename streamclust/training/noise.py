@@ -22,12 +22,14 @@ def _coloured(count: int, rng: Generator, slope: float) -> Samples:
     bumps_db = np.interp(hertz, np.linspace(0, SAMPLE_RATE / 2, 9), rng.normal(0, rng.uniform(0, 5), 9))
     gain = (hertz + 150) ** -slope * 10 ** (bumps_db / 20)
     noise: Samples = fft.irfft(fft.rfft(rng.standard_normal(size, np.float32)) * gain, size)[:count]
-    return noise / np.sqrt(np.mean(noise**2))
+    noise /= np.sqrt(np.mean(noise**2))
+    return noise
 
 
 def _oscillator(hertz: Floats, harmonics: Floats, rng: Generator) -> Samples:
     table = fft.irfft(np.r_[0, harmonics * np.exp(2j * np.pi * rng.random(len(harmonics)))], 2048)
-    return (table / table.std())[(np.cumsum(hertz) * (2048 / SAMPLE_RATE)).astype(int) % 2048]
+    wave: Samples = (table / table.std())[(np.cumsum(hertz) * (2048 / SAMPLE_RATE)).astype(int) % 2048]
+    return wave
 
 
 def broadband(count: int, rng: Generator) -> Samples:
@@ -50,7 +52,8 @@ def siren(count: int, rng: Generator) -> Samples:
 
 
 def wind(count: int, rng: Generator) -> Samples:
-    return _coloured(count, rng, rng.uniform(1.2, 2.5)) * np.exp(0.6 * wander(count, rng, 5))
+    gusts: Samples = _coloured(count, rng, rng.uniform(1.2, 2.5)) * np.exp(0.6 * wander(count, rng, 5))
+    return gusts
 
 
 def crackle(count: int, rng: Generator) -> Samples:

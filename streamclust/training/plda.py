@@ -42,9 +42,8 @@ def fit_plda(data: Labelled) -> Plda:
         shifts = _averages(vectors - _averages(vectors, weights, voices)[voices], weights, systems)
         unshifted = vectors - shifts[systems]
         across_systems = shifts.T @ shifts / len(shifts)
-        within = (
-            (1 - OTHER_RADIO) * _scatter(unshifted, weights, takes)
-            + OTHER_RADIO * _scatter(unshifted, weights, voices)
+        within = (1 - OTHER_RADIO) * _scatter(unshifted, weights, takes) + OTHER_RADIO * _scatter(
+            unshifted, weights, voices
         )
         within += _RIDGE * np.trace(within) / len(within) * np.eye(len(within))
         centres = _averages(unshifted, weights, voices)

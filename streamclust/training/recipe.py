@@ -12,7 +12,7 @@ class Recipe:
     gaussians: int = 256
     rank: int = 100  # of the i-vector; with five hours of speech, more only fits the training speakers
     network_dimensions: int = 80  # kept of a neural embedding
-    calibration_systems: int = 121
+    calibration_systems: int = 110
     sessions_per_system: int = 8
 
 

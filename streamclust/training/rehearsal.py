@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices, quiet_products
-from streamclust.clustering.labels import members, numbered
+from streamclust.clustering.kinship import Pairs
+from streamclust.clustering.labels import by_first_appearance, members, numbered
 from streamclust.clustering.method import Method
 from streamclust.clustering.window import Window
 from streamclust.embedding.plda import Plda
@@ -21,6 +22,7 @@ from streamclust.training.listening import Talkgroup
 
 _GROWTH = 1.2  # between re-clusterings; slower than a real stream's, as neighbours teach the same
 _RIVAL_IMPORTANCE = 0.15
+_SPOILT_SHARE = 0.15  # of clusterings, also shown with merges that only a user would make
 _METHOD_SHARES = {
     Method.AUTO: 0.64,
     Method.MEAN_SHIFT_PLDA: 0.1,
@@ -46,12 +48,13 @@ class Example:
 class Lessons:
     clusterings: list[Example] = field(default_factory=list)
     arrivals: list[Floats] = field(default_factory=list)  # cues, then: the match was right; the voice was new
+    pairs: list[Floats] = field(default_factory=list)  # rows of cues, then: the two clusters were one voice
     adaptations: list[tuple[float, float]] = field(default_factory=list)  # level and oddness
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """With no judge yet, the truth stands in for the estimator and PLDA alone labels arrivals."""
+    """With no judge yet, the truth stands in for one, and PLDA alone labels arrivals."""
 
     plda: Plda
     judge: Judge | None
@@ -80,19 +83,31 @@ class Rehearsal:
             acp, asp, k = purities(labels, truth[: len(labels)])
             return Estimate(k, acp, asp, k, np.zeros(0), np.zeros(0))
 
+        def kinship(pairs: Pairs) -> Floats:
+            table = np.zeros((pairs.labels.max() + 1, truth.max() + 1))
+            np.add.at(table, (pairs.labels, truth[: len(pairs.labels)]), 1)
+            main_voice = table.argmax(axis=1)
+            same = (main_voice[pairs.smaller] == main_voice[pairs.larger]).astype(np.float32)
+            lessons.pairs.append(np.column_stack([pairs.cues, same]))
+            return self.judge.kinship(pairs.cues)[:, 0] if self.judge else same
+
         estimate = self.judge.estimator.estimate if self.judge else knowing
         labels, revision = np.zeros(1, int), 0
         while len(labels) < len(truth):
             count = min(len(truth), int(len(labels) * _GROWTH) + 2)
             previous = self._arrive(voiceprints[:count], truth, labels, lessons)
             window = Window.of(self.plda, voiceprints[:count], previous)
-            best, proposals = choose(estimate, window, previous, method, revision := revision + 1)
+            best, proposals = choose(estimate, kinship, window, previous, method, revision := revision + 1)
             labels = best.labels
             lessons.adaptations.append((window.adaptation.level, window.adaptation.oddness))
             lessons.clusterings.append(_example(window, labels, truth[:count], min(1, count / 20)))
             rivals = [each.labels for each in proposals if not np.array_equal(each.labels, labels)]
             for index in rng.permutation(len(rivals))[:3]:
                 lessons.clusterings.append(_example(window, rivals[index], truth[:count], _RIVAL_IMPORTANCE))
+            if labels.any() and rng.random() < _SPOILT_SHARE:
+                spoilt = _with_wrong_merges(labels, rng)
+                window = Window.of(self.plda, voiceprints[:count], spoilt)
+                lessons.clusterings.append(_example(window, spoilt, truth[:count], _RIVAL_IMPORTANCE))
 
     def _arrive(
         self, voiceprints: list[Voiceprint], truth: Indices, known: Indices, lessons: Lessons
@@ -122,6 +137,13 @@ def _draw_session(voices: Indices, rng: Generator) -> Indices:
     talkers = np.argsort([-len(group) * rng.lognormal(0, 1) for group in groups])[:people]
     most = rng.choice([1, 3, 12, len(voices)], p=[0.05, 0.07, 0.13, 0.75]) if people > 6 else len(voices)
     return rng.permutation(np.concatenate([rng.permutation(groups[talker])[:most] for talker in talkers]))
+
+
+def _with_wrong_merges(labels: Indices, rng: Generator) -> Indices:
+    heirs = np.arange(labels.max() + 1)
+    for _ in range(int(len(heirs) ** rng.random())):
+        heirs[rng.integers(len(heirs))] = rng.choice(heirs)
+    return by_first_appearance(heirs[labels])
 
 
 def _example(window: Window, labels: Indices, truth: Indices, importance: float) -> Example:

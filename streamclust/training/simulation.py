@@ -18,6 +18,10 @@ from streamclust.training.corpus import Corpus, Speech
 SPEED_PERCENTS = (100, 90, 110)
 _CLEAN_SHARE = 0.14
 _CODED_SHARE = 0.6
+_LENGTH_SCALE = 1.4  # seconds, of the gamma distribution of a turn's length
+_CURT_SCALE = 0.35  # likewise, on a talkgroup where nobody says more than a few words
+_CURT_SHARE = 0.1
+_DISPATCHER_TURNS = (80, 320)
 _TAKE_PIECES = 6
 _MOST_TAKES = 16  # of one voice
 _VOICES_PER_SYSTEM = 40
@@ -93,13 +97,15 @@ class Traffic:
         return [radio.transmit(piece, rng, crowd) for piece in pieces]
 
 
-def cut_pieces(recordings: Sequence[Samples], count: int, rng: Generator) -> list[Samples]:
+def cut_pieces(
+    recordings: Sequence[Samples], count: int, rng: Generator, scale: float = _LENGTH_SCALE
+) -> list[Samples]:
     """Up to `count` pieces that do not overlap, as long as push-to-talk turns are: mostly 1 to 4 s."""
     pieces = []
     for recording in recordings:
         start = 0
         while len(recording) - start >= SAMPLE_RATE // 2:
-            end = start + int((0.5 + rng.gamma(1.4, 1.4)) * SAMPLE_RATE)
+            end = start + int((0.5 + rng.gamma(1.4, scale)) * SAMPLE_RATE)
             pieces.append(recording[start:end])
             start = end
     return [pieces[index] for index in rng.permutation(len(pieces))[:count]]
@@ -140,14 +146,26 @@ def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterato
         recorded = bool(speech.as_is) and (not speech.clean or (number % 8 == 0 and not in_room))
         source = speech.as_is if recorded else speech.clean
         people, most_turns = _TALKGROUP_SHAPES[number % len(_TALKGROUP_SHAPES)]
-        takes = []
-        for name in rng.permutation(sorted(source))[:people]:
+        takes, scale = [], _CURT_SCALE if rng.random() < _CURT_SHARE else _LENGTH_SCALE
+        for place, name in enumerate(rng.permutation(sorted(source))[:people]):
             voice = Voice(str(name), int(rng.choice((100, *SPEED_PERCENTS))))
             recordings = source[name] if rng.random() < 0.6 else [max(source[name], key=len)]
-            pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.25, 1)), rng)
+            pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.25, 1)), rng, scale)
+            if place == 0 and number % 3 == 0:
+                pieces = _dispatcher(recordings, rng, scale)
             on_second_radio = len(pieces) // 3 * (rng.random() < 0.08)
             takes += [
                 Take(voice, part) for part in (pieces[on_second_radio:], pieces[:on_second_radio]) if part
             ]
         system = System() if recorded else System.room(rng) if in_room else System.draw(rng)
         yield Traffic(system, takes, int(rng.integers(2**32)))
+
+
+def _dispatcher(recordings: Sequence[Samples], rng: Generator, scale: float) -> list[Samples]:
+    """More turns than the speech holds, cut from it several times over: dispatchers repeat themselves too."""
+    count = int(rng.integers(*_DISPATCHER_TURNS))
+    passes = [
+        cut_pieces([each[rng.integers(SAMPLE_RATE) :] for each in recordings], count, rng, scale)
+        for _ in range(4)
+    ]
+    return [piece for pieces in passes for piece in pieces][:count]

@@ -83,7 +83,8 @@ def _principal_loadings(counts: Floats, offsets: Floats, rank: int, rng: Generat
     for _ in range(3):
         basis = np.linalg.qr(supervectors.T @ (supervectors @ basis))[0]
     loadings: Floats = (basis * (supervectors @ basis).std(axis=0)).reshape(*offsets.shape[1:], rank)
-    return loadings / typical[:, :, None]
+    loadings /= typical[:, :, None]
+    return loadings
 
 
 def _improved_loadings(model: TotalVariability, counts: Floats, offsets: Floats) -> Floats:
