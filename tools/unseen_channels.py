@@ -2,7 +2,8 @@
 
     python -m tools.unseen_channels SPEECH_DIR [--model MODEL_DIR]
 
-Keep these noises and codecs out of streamclust/training, or this measures nothing.
+Keep the pump, the mistuning and the two codecs out of streamclust/training, or this measures nothing.
+The last two channels are of kinds that training has, taken far beyond it.
 """
 
 import argparse
@@ -63,9 +64,10 @@ def tunnel(speech: Audio, handset_db: Audio, rng: Rng) -> Audio:
 
 TRACKS = {
     "pump": Track(pump_and_beep, False, REAL_AUDIO),
-    "loud": Track(loud_pump, False),
+    "vselp": Track(render.digital_radio, False, REAL_AUDIO),
     "700c": Track(render.digital_radio, False, CODEC2_700),
     "ssb": Track(mistuned_sideband, False),
+    "loud": Track(loud_pump, False),
     "narrow": Track(narrow_band, False),
     "tunnel": Track(tunnel, False),
 }

@@ -145,6 +145,7 @@ class Agent:
                 log.exception("re-clustering failed", extra={"stream": live.stream.name})
             await self.in_worker(lambda worker: worker.upkeep.apply(live, result))
             await self._commit()
+            await self.in_worker(lambda worker: worker.streams.note_job(time.monotonic() - started))
             return 0.0
 
     async def _keep_up(self) -> None:

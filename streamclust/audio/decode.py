@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterator
+from itertools import chain
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -16,11 +18,13 @@ AUDIO_SUFFIXES = (
     *("wav", "flac", "w64", "aiff", "aif", "au", "caf", "wv"),
     *("m4a", "mp3", "opus", "ogg", "oga", "aac", "mp4", "webm", "mka", "amr", "3gp", "wma"),
 )
+_CHUNK_SAMPLES = 4 * SAMPLE_RATE
 # Only containers that hold their own audio, and no protocol: a playlist in a payload opens nothing.
 _OPEN_OPTIONS = {
     "format_whitelist": "wav,w64,aiff,au,caf,flac,mp3,aac,ogg,mov,matroska,amr,asf,wv",
     "protocol_whitelist": "none",
     "probesize": "4096",
+    "max_probe_packets": "1",
 }
 
 
@@ -28,26 +32,32 @@ def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
     """Raise AudioError as soon as the audio proves undecodable or longer than `max_seconds`."""
     if not data:
         raise AudioError("the audio is empty (0 bytes)")
-    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
-    pieces, count = [np.zeros(0, np.float32)], 0
+    chunks, count = [], 0
+    for chunk in decode_chunks(io.BytesIO(data)):
+        chunks.append(chunk)
+        count += len(chunk)
+        if count > max_seconds * SAMPLE_RATE:
+            raise AudioError(f"the audio is longer than the limit of {max_seconds:g} s")
+    return np.concatenate([np.zeros(0, np.float32), *chunks])
+
+
+def decode_chunks(file: BinaryIO) -> Iterator[Samples]:
+    """A few seconds at a time, for audio of any length. Raises AudioError."""
+    # Starting a pool of threads takes longer than a segment does.
+    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
     try:
-        with av.open(io.BytesIO(data), "r", options=_OPEN_OPTIONS, metadata_errors="replace") as container:
+        with av.open(file, "r", options=_OPEN_OPTIONS, metadata_errors="replace") as container:
             if not container.streams.audio:
                 raise AudioError("the file has no audio track")
-            for frame in _sound_frames(container):
+            for frame in chain(_sound_frames(container), [None]):
                 for resampled in resampler.resample(frame):
-                    pieces.append(resampled.to_ndarray()[0])
-                    count += resampled.samples
-                if count > max_seconds * SAMPLE_RATE:
-                    raise AudioError(f"the audio is longer than the limit of {max_seconds:g} s")
-            pieces += [resampled.to_ndarray()[0] for resampled in resampler.resample(None)]
+                    chunk = resampled.to_ndarray()[0]
+                    if not np.isfinite(chunk).all():
+                        raise AudioError("the audio holds samples that are not finite numbers")
+                    yield chunk
     except (av.FFmpegError, ValueError, OSError) as error:
         cause = getattr(error, "strerror", None) or error
         raise AudioError(f"not audio that can be decoded ({cause})") from error
-    samples: Samples = np.concatenate(pieces)
-    if not np.isfinite(samples).all():
-        raise AudioError("the audio holds samples that are not finite numbers")
-    return samples
 
 
 def _sound_frames(container: InputContainer) -> Iterator[av.AudioFrame]:

@@ -49,8 +49,8 @@ def analyse(samples: Samples, front_end: FrontEnd) -> Frames:
     """Frame i starts at sample i * HOP; there is one for each whole HOP, and there must be one."""
     samples = samples.astype(np.float32, copy=False)
     window, filter_bank, cosines = _mel_transform(front_end)
-    emphasised = np.append(samples[0], samples[1:] - np.float32(front_end.preemphasis) * samples[:-1])
-    power = np.abs(fft.rfft(_framed(emphasised, len(window), 0) * window, front_end.fft_size)) ** 2
+    frames = framed(emphasised(samples, front_end), len(window), 0)
+    power = np.abs(fft.rfft(frames * window, front_end.fft_size)) ** 2
     power /= front_end.fft_size
     log_mel = np.log(power @ filter_bank + _SILENCE)
     cepstra = log_mel @ cosines
@@ -70,16 +70,22 @@ def deltas(rows: Floats, reach: int) -> Floats:
     return ndimage.correlate1d(rows, slope / (slope @ slope), axis=0, mode="nearest")
 
 
-def _framed(samples: Samples, length: int, early: int) -> Floats:
-    return sliding_window_view(np.pad(samples, (early, length)), length)[::HOP][: len(samples) // HOP]
+def emphasised(samples: Samples, front_end: FrontEnd) -> Samples:
+    return np.append(samples[0], samples[1:] - np.float32(front_end.preemphasis) * samples[:-1])
+
+
+def framed(samples: Samples, length: int, early: int) -> Floats:
+    padded = np.zeros(early + len(samples) + length, samples.dtype)
+    padded[early:-length] = samples
+    return sliding_window_view(padded, length)[::HOP][: len(samples) // HOP]
 
 
 def _pitch(samples: Samples, mel_window: int) -> tuple[Floats, Floats]:
     """Match the spectrum's ripple to harmonic combs, which works when a radio has cut the fundamental."""
-    window, ripple, combs = _pitch_transform()
-    frames = _framed(samples, _PITCH_WINDOW, (_PITCH_WINDOW - mel_window) // 2)
+    window, combs = _pitch_transform()
+    frames = framed(samples, _PITCH_WINDOW, (_PITCH_WINDOW - mel_window) // 2)
     loudness = np.sqrt(np.abs(fft.rfft(frames * window, _PITCH_FFT)[:, _PITCH_BINS]))
-    match = (loudness @ ripple) @ combs / (loudness.sum(axis=1, keepdims=True) + 1e-6)
+    match = loudness @ combs / (loudness.sum(axis=1, keepdims=True) + 1e-6)
     match = ndimage.uniform_filter1d(match, 3, axis=0)
     return np.log(_PITCHES).astype(np.float32)[match.argmax(axis=1)], match.max(axis=1)
 
@@ -95,11 +101,11 @@ def _mel_transform(front_end: FrontEnd) -> tuple[Floats, Floats, Floats]:
 
 
 @cache
-def _pitch_transform() -> tuple[Floats, Floats, Floats]:
+def _pitch_transform() -> tuple[Floats, Floats]:
     hertz = fft.rfftfreq(_PITCH_FFT, 1 / SAMPLE_RATE)[_PITCH_BINS]
     identity = np.eye(len(hertz))
     ripple = identity - ndimage.gaussian_filter1d(identity, 9, axis=0).T
     # Twice the period fits the harmonics as well as the period does, so the comb leans to higher pitches.
     combs = np.cos(2 * np.pi * hertz[:, None] / _PITCHES) * (_PITCHES / 150) ** 0.15
     combs *= np.minimum(1, np.sqrt(700 / hertz))[:, None]
-    return np.hanning(_PITCH_WINDOW).astype(np.float32), ripple.astype(np.float32), combs.astype(np.float32)
+    return np.hanning(_PITCH_WINDOW).astype(np.float32), (ripple @ combs).astype(np.float32)

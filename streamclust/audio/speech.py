@@ -10,6 +10,7 @@ from streamclust.audio.features import Frames
 from streamclust.perceptron import Perceptron
 
 CONTEXT_FRAMES = 130  # no decision depends on a frame further away than this
+PAUSE_FRAMES = 60  # without speech, that end a turn
 _FLOOR = 12.0  # nepers of power, 52 dB: anything further down is simply "far down"
 
 

@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 
 from streamclust.cli.config import add_settings_sources
 from streamclust.cli.demo import demo
+from streamclust.cli.diarize import diarize
 from streamclust.cli.mic import mic
 from streamclust.cli.replay import replay
 from streamclust.cli.send import send
@@ -27,7 +28,7 @@ def build_command() -> TyperGroup:
     app.callback(help="Who is speaking on push-to-talk radio, and how far the labels can be trusted.")(
         lambda: None
     )
-    for command in demo, serve, replay, send, mic, train:
+    for command in demo, serve, replay, send, mic, diarize, train:
         app.command()(command)
     app.add_typer(speakers, name="speakers")
     root = typer.main.get_group(app)

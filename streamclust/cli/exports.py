@@ -1,4 +1,4 @@
-"""The final labels of a replay, as RTTM and as CSV."""
+"""Final labels, as RTTM and as CSV."""
 
 import csv
 import re
@@ -15,19 +15,22 @@ _CSV_COLUMNS = (
 )
 
 
+def rttm_line(recording: str, start: float, end: float, speaker: str) -> str:
+    name = re.sub(r"""[\s%"]""", lambda found: quote(found[0]), recording)
+    return f"SPEAKER {name} 1 {start:.3f} {end - start:.3f} <NA> <NA> {speaker} <NA> <NA>"
+
+
 def write_rttm(path: Path, transcripts: Mapping[str, Transcript]) -> None:
     """Each stream is one recording that begins at its first turn. A turn with no time follows the last."""
     with path.open("w", encoding="utf-8") as file:
         for stream, transcript in transcripts.items():
-            recording = re.sub(r"""[\s%"]""", lambda found: quote(found[0]), stream)
             labels = [turn.label for turn in transcript.turns]
             origin, end = min((label.time for label in labels if label.time is not None), default=0.0), 0.0
             for label, turn in zip(labels, transcript.turns, strict=True):
                 start = end if label.time is None else label.time - origin
                 end = start + (label.duration or 0.0)
                 if label.status == "labelled":
-                    span = f"{start:.3f} {end - start:.3f}"
-                    file.write(f"SPEAKER {recording} 1 {span} <NA> <NA> {turn.speaker} <NA> <NA>\n")
+                    file.write(rttm_line(stream, start, end, str(turn.speaker)) + "\n")
 
 
 def write_csv(path: Path, transcripts: Mapping[str, Transcript]) -> None:

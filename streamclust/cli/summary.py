@@ -23,6 +23,12 @@ def print_summary(console: Console, stream: str, transcript: Transcript, min_k: 
     if not clustering or not clustering.labels:
         return
     console.print(_speaker_table(clustering, transcript.true_voices()))
+    print_estimate(console, clustering)
+    for line in against_truth(transcript, min_k):
+        console.print(line)
+
+
+def print_estimate(console: Console, clustering: ClusteringEvent) -> None:
     quality = clustering.quality
     console.print(
         f"Estimated K {quality.k:.2f} (very likely {quality.k_low:.2f} or more), "
@@ -30,8 +36,6 @@ def print_summary(console: Console, stream: str, transcript: Transcript, min_k: 
     )
     verdict = "Usable" if quality.usable else f"Not usable: {quality.reason}"
     console.print(verdict, style="green" if quality.usable else "yellow")
-    for line in against_truth(transcript, min_k):
-        console.print(line)
 
 
 def _speaker_table(clustering: ClusteringEvent, voices: dict[str, Counter[str]]) -> Table:

@@ -66,7 +66,7 @@ def nearest_pairs(window: Window, labels: Indices) -> Pairs:
         np.where(own == other[:, None], _FAR, ratios[one])
         for one, other in ((smaller, larger), (larger, smaller))
     ]
-    shared = [np.log(len(window)), np.log(len(sizes)), np.log(window.adaptation.level)]
+    shared = [np.log(len(window)), np.log(len(sizes)), *window.adaptation.cues]
     columns = [
         squashed(closeness),
         squashed(window.space.paired_ratios(groups.rows(smaller), groups.rows(larger))),

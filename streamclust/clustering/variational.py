@@ -12,7 +12,7 @@ from streamclust.clustering.labels import by_first_appearance, compact, members
 from streamclust.embedding.geometry import membership
 from streamclust.embedding.space import Evidence, Space, stepped
 
-CONCENTRATION = 0.6  # of the Chinese-restaurant prior: a new voice counts as this many segments
+CONCENTRATION = 1.0  # of the Chinese-restaurant prior: a new voice counts as this many segments
 ROUNDS = 3
 _UPDATES = 3  # in a round
 _PRUNE_BELOW = 0.3  # segments

@@ -12,8 +12,9 @@ from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 _PRIOR_SEGMENTS = 20  # what training's within-speaker level counts for beside a window's
 _LOWEST_LEVEL = 0.4
+_USUAL_ODDNESS = 1.0
 _MOST_SEGMENTS = 60  # that one cluster counts for, in the within-speaker covariance
-_FEW_VOICES = 7  # up to which its shape stays that of training
+_FEW_VOICES = 10  # up to which its shape stays that of training
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,25 +42,30 @@ class Plda:
     def adapt(self, segments: Evidence, labels: Indices) -> "Adaptation":
         """Fit the mean and the within-speaker covariance to a window, as far as its rough labels bear out.
 
-        One or two voices move the mean only in directions where systems differ and voices do not.
+        One or two ordinary voices move the mean only in directions where systems differ and voices do not.
         """
         if not len(labels):
             identity = np.eye(len(self.between), dtype=np.float32)
-            return Adaptation(np.zeros_like(self.between), identity, Space(self.between), 1.0, 0.0)
+            return Adaptation(np.zeros_like(self.between), identity, Space(self.between), 1.0, 0.0, 0.0, 0.0)
         groups, sizes = segments.grouped(labels), np.bincount(labels)
         # Small clusters are often scraps of a large one, so they count for less than a voice.
         credit = (sizes / (sizes + 2)).astype(np.float32)
         average = credit @ groups.vectors / credit.sum()
         doubt = (self.between + np.mean(1 / groups.weights)) / credit.sum()
-        surprise = np.linalg.solve(self.systems + np.diag(doubt), average)
+        precision = np.linalg.inv(self.systems + np.diag(doubt))
+        oddness = float(average @ precision @ average) / len(average)
+        # A mean too odd for the systems of training has been moved by a channel, in any direction.
+        unknown = max(0, oddness - _USUAL_ODDNESS) * len(average) / float(precision.trace())
+        systems = self.systems + unknown * np.eye(len(average), dtype=np.float32)
+        shift = systems @ np.linalg.solve(systems + np.diag(doubt), average)
+        remoteness = float(np.mean(average**2 / (self.between + self.systems.diagonal())))
 
         residuals = (segments.vectors - groups.vectors[labels]) * np.sqrt(segments.weights)[:, None]
         level, shape = _within(residuals, labels, float(credit.sum()))
-        spreads, axes = linalg.eigh(np.diag(self.between), level * shape, check_finite=False)
+        # What all vectors share takes up their fixed length, and shrinks every difference alike.
+        spreads, axes = linalg.eigh(np.diag(self.between * min(1, level)), level * shape, check_finite=False)
         space = Space(np.maximum(spreads, 1e-4))
-        return Adaptation(
-            self.systems @ surprise, axes, space, level, float(surprise @ average) / len(average)
-        )
+        return Adaptation(shift, axes, space, level, oddness, remoteness, float(credit.sum()))
 
 
 def _within(residuals: Floats, labels: Indices, voices: float) -> tuple[float, Floats]:
@@ -90,6 +96,12 @@ class Adaptation:
     space: Space
     level: float  # within-speaker variance, against that of training
     oddness: float  # of the window's mean: about 1 for a system like those of training
+    remoteness: float  # the same, were all its segments one voice
+    voices: float  # that the mean rests on
+
+    @property
+    def cues(self) -> Floats:
+        return np.log([self.level, self.oddness + 0.1, self.remoteness + 0.1])
 
     def apply(self, evidence: Evidence) -> Evidence:
         return Evidence(

@@ -19,7 +19,7 @@ def cluster_cues(window: Window, labels: Indices) -> Floats:
     member = membership(labels)
     sizes = member.sum(axis=1)
     averages = member / sizes[:, None]
-    shared = [np.log(len(window)), np.log(len(sizes)), np.log(window.adaptation.level)]
+    shared = [np.log(len(window)), np.log(len(sizes)), *window.adaptation.cues]
     shared += [np.log(window.segments.weights).mean(), *window.conditions.mean(axis=0)]
     columns = [
         np.log(sizes),
@@ -37,7 +37,7 @@ def layout_cues(window: Window, labels: Indices) -> Floats:
     """The window's make-up, and the paper's twelve features."""
     sizes = np.bincount(labels)
     make_up = [np.log(len(labels)), len(labels) ** -0.5, np.log(len(sizes)), sizes.max() / len(labels)]
-    make_up += [len(sizes) / len(labels), len(sizes) == 1, np.log(window.adaptation.level)]
+    make_up += [len(sizes) / len(labels), len(sizes) == 1, *window.adaptation.cues]
     sample = np.linspace(0, len(labels) - 1, min(len(labels), _VALIDITY_SAMPLE)).astype(int)
     features = validity(window.directions[sample], compact(labels[sample]))
     return np.array([*make_up, *np.log1p(features)], np.float32)

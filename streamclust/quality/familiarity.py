@@ -7,6 +7,8 @@ import numpy as np
 from streamclust.arrays import Flags, Floats
 from streamclust.clustering.window import Window
 
+# The more voices agree on a shift, the odder it is, so its limit depends on how many there are.
+VOICES = np.array([1, 2, 4, 8, 16, 32])
 _MOST_STRANGE_SHARE = 0.3
 
 
@@ -14,7 +16,7 @@ _MOST_STRANGE_SHARE = 0.3
 class Familiarity:
     lowest: Floats  # of each of a segment's conditions
     highest: Floats
-    most_oddness: float  # of a window's mean
+    most_oddness: Floats  # of a window's mean, at each of VOICES
     levels: Floats  # the lowest and highest within-speaker variance of a window
 
     def strange_segments(self, window: Window) -> Flags:
@@ -27,7 +29,7 @@ class Familiarity:
         adaptation = window.adaptation
         return bool(
             mostly_strange(self.strange_segments(window).mean())
-            or adaptation.oddness > self.most_oddness
+            or adaptation.oddness > np.interp(adaptation.voices, VOICES, self.most_oddness)
             or not self.levels[0] <= adaptation.level <= self.levels[1]
         )
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 import numpy as np
-from scipy import special
 
 from streamclust.arrays import Floats, quiet_products
 from streamclust.clustering.labels import numbered
@@ -37,13 +36,14 @@ class Lineup:
         present = self._adaptation.apply(evidence.grouped(labels) if len(labels) else evidence)
         away = self._project(list(absent.values()))
         trust = 1 / (1 + away.weights / _ABSENT_WEIGHT)
+        self._latest: tuple[Voiceprint, Evidence] | None = None
         self._names = [*dict.fromkeys(speakers), *absent]
         self._sums = np.vstack([present.sums, away.sums * trust[:, None]])
         self._weights = np.concatenate([present.weights, away.weights * trust])
         self._sizes = np.concatenate([np.bincount(labels), np.zeros(len(absent))])
 
     def add(self, speaker: str, voiceprint: Voiceprint) -> None:
-        segment = self._project([voiceprint])
+        segment = self._segment(voiceprint)
         if speaker not in self._names:
             self._names.append(speaker)
             self._sums = np.vstack([self._sums, np.zeros_like(segment.sums)])
@@ -60,14 +60,14 @@ class Lineup:
 
     def likeliest(self, voiceprint: Voiceprint) -> tuple[str, Floats]:
         """The best match among at least one speaker, and the cues to whether it is right."""
-        segment, sizes = self._project([voiceprint]), self._sizes
+        segment, sizes = self._segment(voiceprint), self._sizes
         ratios = self._adaptation.space.paired_ratios(segment, Evidence(self._sums, self._weights))
         prior = np.where(sizes > 0, sizes, min(1, _ABSENT_SEGMENTS / max(1, np.sum(sizes == 0))))
         odds = np.append(ratios + np.log(prior / CONCENTRATION), 0)
         best = int(odds[:-1].argmax())
         rivals = np.delete(odds, best)
         lead = [
-            odds[best] - special.logsumexp(rivals),
+            odds[best] - np.logaddexp.reduce(rivals),
             odds[best],
             ratios[best],
             rivals[:-1].max(initial=-20),
@@ -80,8 +80,10 @@ class Lineup:
         )
         present = max(1, int(np.sum(sizes > 0)))
         counts = [sizes[best] + 1, sizes.sum() + 1, present, np.sum(sizes == 1) + 1]
-        scales = [segment.weights[0], self._weights[best], self._adaptation.level]
-        cues = np.concatenate([squashed(np.array([*lead, *usual])), np.log([*counts, *scales])])
+        scales = [segment.weights[0], self._weights[best]]
+        cues = np.concatenate(
+            [squashed(np.array([*lead, *usual])), np.log([*counts, *scales]), self._adaptation.cues]
+        )
         return self._names[best], cues.astype(np.float32)
 
     def same_voice(self, these: Sequence[Voiceprint], those: Sequence[Voiceprint]) -> Floats:
@@ -98,6 +100,12 @@ class Lineup:
         places: Floats = voices @ axes
         # An axis has no sign of its own; the first voiceprint fixes it, so that the picture holds still.
         return places * np.where(places[0] < 0, -1, 1)
+
+    def _segment(self, voiceprint: Voiceprint) -> Evidence:
+        """A segment is matched and then added, and projected only once."""
+        if not self._latest or self._latest[0] is not voiceprint:
+            self._latest = voiceprint, self._project([voiceprint])
+        return self._latest[1]
 
     def _project(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
         return self._adaptation.apply(self._plda.evidence(voiceprints))

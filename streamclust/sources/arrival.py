@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,6 +11,8 @@ from streamclust.errors import InputError
 from streamclust.stream.events import LabelEvent, Source, rejected
 from streamclust.stream.names import MAX_ID_LENGTH, printable
 from streamclust.stream.segment import Segment
+
+_READ_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ class AudioFile:
 def read_bounded(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            # One read would first reserve the whole limit, which takes longer than a segment does.
+            pieces = iter(lambda: file.read(_READ_BYTES), b"")
+            data = b"".join(islice(pieces, MAX_BYTES // _READ_BYTES + 1))
     except OSError as error:
         raise InputError(f"the file cannot be read ({error.strerror})") from error
     if len(data) > MAX_BYTES:

@@ -1,5 +1,6 @@
 """Fitting the speech detector to simulated transmissions, in which the truth is known."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from streamclust.training.channel import Transmission
 from streamclust.training.codecs import available_codecs, scrambled
 from streamclust.training.corpus import Speech
 from streamclust.training.noise import NOISES, broadband, garble, tones
+from streamclust.training.recipe import Recipe
 from streamclust.training.regression import fit_perceptron
 from streamclust.training.simulation import Take, Traffic, training_traffic
 from streamclust.training.workers import Workers
@@ -21,10 +23,12 @@ _HIDDEN_SIZES = (64, 32)
 
 
 def fit_detector(
-    speech: Speech, front_end: FrontEnd, takes: int, rng: Generator, workers: Workers
+    speech: Speech, front_end: FrontEnd, recipe: Recipe, rng: Generator, workers: Workers
 ) -> SpeechDetector:
     examples = workers.map(
-        "Simulating noise", partial(_examples, front_end), *training_traffic(speech, takes, rng)
+        "Simulating noise",
+        partial(_examples, front_end),
+        *training_traffic(speech, replace(recipe, takes=recipe.detector_takes), rng),
     )
     inputs, targets = (np.concatenate(part) for part in zip(*examples, strict=True))
     steps = 1000 + len(inputs) // 80

@@ -42,7 +42,7 @@ def fuse(
     if base.extractor.network:
         raise TrainingError(f"{base.folder} has a network already; start from a model that has none")
     extractor = replace(base.extractor, network=network)
-    traffic = training_traffic(speech, recipe.takes, rng)
+    traffic = training_traffic(speech, recipe, rng)
     talkgroups = listen(extractor, *traffic, workers, "Simulating radios")
     data = labelled(talkgroups)
     neural = np.array([each for talkgroup in talkgroups for each in talkgroup.neural])

@@ -12,7 +12,7 @@ from streamclust.errors import TrainingError
 from streamclust.perceptron import Perceptron
 from streamclust.quality.cues import window_cues
 from streamclust.quality.estimator import Estimator
-from streamclust.quality.familiarity import Familiarity
+from streamclust.quality.familiarity import VOICES, Familiarity
 from streamclust.quality.judge import Judge
 from streamclust.training.listening import Talkgroup
 from streamclust.training.regression import Loss, fit_logistic, fit_perceptron, quantile_loss, squared_error
@@ -23,6 +23,7 @@ _BELOW_K_LOW = 0.09  # a little under the promised tenth, as other speakers are 
 _PULL = 2e-5  # of a regression's weights to zero
 _PULL_TO_PRIOR = 0.2  # and to those of a model that is being refitted, for each speaker
 _MARGIN = 1.15  # around the windows seen in training
+_FAMILIAR_SHARE = 0.98  # of those windows, by the oddness of their mean
 
 
 def fit_judge(
@@ -124,13 +125,18 @@ def _fit_estimator(
 def _familiarity(
     talkgroups: Sequence[Talkgroup], lessons: list[Lessons], prior: Familiarity | None
 ) -> Familiarity:
-    stored = [each.vector[-CONDITIONS:] for talkgroup in talkgroups for each in talkgroup.voiceprints]
+    ordinary = [pair for pair in zip(talkgroups, lessons, strict=True) if pair[0].ordinary]
+    stored = [each.vector[-CONDITIONS:] for talkgroup, _ in ordinary for each in talkgroup.voiceprints]
     lowest, highest = np.quantile(np.array(stored, np.float32), [0.002, 0.998], axis=0)
-    level, oddness = np.array([adaptation for each in lessons for adaptation in each.adaptations]).T
+    level, oddness, voices = np.array([each for _, taught in ordinary for each in taught.adaptations]).T
     levels = np.quantile(level, [0.002, 0.998]) * np.array([1 / _MARGIN, _MARGIN])
-    most_oddness = float(np.quantile(oddness, 0.998) * _MARGIN)
+    nearest = np.abs(np.log(voices[:, None] / VOICES)).argmin(axis=1)
+    limits = [
+        np.quantile(np.append(oddness[nearest == place], 0), _FAMILIAR_SHARE) for place in range(len(VOICES))
+    ]
+    most_oddness = np.maximum.accumulate(limits)
     if prior:
         lowest, highest = np.minimum(lowest, prior.lowest), np.maximum(highest, prior.highest)
         levels = np.array([min(levels[0], prior.levels[0]), max(levels[1], prior.levels[1])])
-        most_oddness = max(most_oddness, prior.most_oddness)
+        most_oddness = np.maximum(most_oddness * _MARGIN, prior.most_oddness)
     return Familiarity(lowest, highest, most_oddness, levels)

@@ -27,6 +27,7 @@ class Talkgroup:
     voices: list[Voice]
     takes: list[int]
     neural: list[Floats | None]  # the network's embeddings, before any whitening
+    ordinary: bool = True  # if not, the estimator learns from it, but it does not count as familiar
 
 
 def listen(
@@ -59,6 +60,5 @@ def _listen(extractor: Extractor, traffic: Traffic) -> Talkgroup:
                 takes.append(number)
     batches = (heard[start : start + _BATCH] for start in range(0, len(heard), _BATCH))
     voiceprints = [each for batch in batches for each in extractor.voiceprints(batch)]
-    return Talkgroup(
-        voiceprints, [traffic.takes[take].voice for take in takes], takes, [each.neural for each in heard]
-    )
+    voices = [traffic.takes[take].voice for take in takes]
+    return Talkgroup(voiceprints, voices, takes, [each.neural for each in heard], not traffic.system.site)

@@ -62,9 +62,7 @@ def train(order: Order, recipe: Recipe, workers: Workers) -> Model:
         extractor, plda = fuse(order.base, order.network, fitting, recipe, rng, workers)
     else:
         extractor, prior = order.base.extractor, order.base.judge
-        talkgroups = listen(
-            extractor, *training_traffic(fitting, recipe.takes, rng), workers, "Simulating radios"
-        )
+        talkgroups = listen(extractor, *training_traffic(fitting, recipe, rng), workers, "Simulating radios")
         plda = refit_plda(prior.plda, labelled(talkgroups), len(fitting.speakers))
     judge = calibrate(extractor, plda, calibrating, recipe, order.seed, workers, prior)
     card = model_card(extractor, fitting, calibrating, codecs, order.base, order.seed, order.credits)
@@ -89,8 +87,8 @@ def calibrate(
 
 def _from_scratch(speech: Speech, recipe: Recipe, rng: Generator, workers: Workers) -> tuple[Extractor, Plda]:
     front_end = FrontEnd()
-    detector = fit_detector(speech, front_end, recipe.detector_takes, rng, workers)
-    observed = observe_traffic(front_end, detector, *training_traffic(speech, recipe.takes, rng), workers)
+    detector = fit_detector(speech, front_end, recipe, rng, workers)
+    observed = observe_traffic(front_end, detector, *training_traffic(speech, recipe, rng), workers)
     extractor, talkgroups = fit_extractor(front_end, detector, observed, recipe, rng, workers)
     return extractor, fit_plda(labelled(talkgroups))
 

@@ -12,10 +12,12 @@ class Recipe:
     gaussians: int = 256
     rank: int = 100  # of the i-vector; with five hours of speech, more only fits the training speakers
     network_dimensions: int = 80  # kept of a neural embedding
-    calibration_systems: int = 110
+    calibration_systems: int = 132
     sessions_per_system: int = 8
+    as_is_pieces: int = 12  # of each voice that is radio audio already, at least
 
 
 FULL = Recipe()
 REFIT = Recipe(takes=600, calibration_systems=15)
-FUSE = Recipe(takes=1500, calibration_systems=30)  # a network costs ten times what the i-vector does
+# A network costs ten times what the i-vector does.
+FUSE = Recipe(takes=1500, calibration_systems=24, sessions_per_system=16, as_is_pieces=4)

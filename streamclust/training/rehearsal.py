@@ -49,7 +49,7 @@ class Lessons:
     clusterings: list[Example] = field(default_factory=list)
     arrivals: list[Floats] = field(default_factory=list)  # cues, then: the match was right; the voice was new
     pairs: list[Floats] = field(default_factory=list)  # rows of cues, then: the two clusters were one voice
-    adaptations: list[tuple[float, float]] = field(default_factory=list)  # level and oddness
+    adaptations: list[tuple[float, float, float]] = field(default_factory=list)  # level, oddness and voices
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,8 @@ class Rehearsal:
             method = list(_METHOD_SHARES)[rng.choice(len(_METHOD_SHARES), p=list(_METHOD_SHARES.values()))]
             if method is Method.AUTO and not self.judge:
                 method = Method.VB  # chosen by the truth, it would look better than it ever will
-            self._play(
-                [self.talkgroup.voiceprints[index] for index in order], voices[order], method, rng, lessons
-            )
+            voiceprints = [self.talkgroup.voiceprints[index] for index in order]
+            self._play(voiceprints, voices[order], method, rng, lessons)
         return lessons
 
     def _play(
@@ -99,7 +98,8 @@ class Rehearsal:
             window = Window.of(self.plda, voiceprints[:count], previous)
             best, proposals = choose(estimate, kinship, window, previous, method, revision := revision + 1)
             labels = best.labels
-            lessons.adaptations.append((window.adaptation.level, window.adaptation.oddness))
+            adaptation = window.adaptation
+            lessons.adaptations.append((adaptation.level, adaptation.oddness, adaptation.voices))
             lessons.clusterings.append(_example(window, labels, truth[:count], min(1, count / 20)))
             rivals = [each.labels for each in proposals if not np.array_equal(each.labels, labels)]
             for index in rng.permutation(len(rivals))[:3]:

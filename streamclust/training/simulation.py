@@ -13,6 +13,8 @@ from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.training.channel import Radio, Transmission, untouched
 from streamclust.training.codecs import Codec, available_codecs
 from streamclust.training.corpus import Corpus, Speech
+from streamclust.training.recipe import Recipe
+from streamclust.training.site import Site
 
 # Played faster or slower, a person has another pitch and vocal tract, and counts as another voice.
 SPEED_PERCENTS = (100, 90, 110)
@@ -22,6 +24,8 @@ _LENGTH_SCALE = 1.4  # seconds, of the gamma distribution of a turn's length
 _CURT_SCALE = 0.35  # likewise, on a talkgroup where nobody says more than a few words
 _CURT_SHARE = 0.1
 _DISPATCHER_TURNS = (80, 320)
+_SITE_EVERY = 7  # talkgroups
+_FLEET_SHARE = 0.5
 _TAKE_PIECES = 6
 _MOST_TAKES = 16  # of one voice
 _VOICES_PER_SYSTEM = 40
@@ -49,6 +53,8 @@ class System:
     codec: Codec | None = None
     noise: str | None = None  # when everyone stands in the same noise
     microphone: Radio | None = None  # when everyone speaks into the same one
+    fleet: Radio | None = None  # when all radios are of one make, and differ only in colouring
+    site: Site | None = None
 
     @classmethod
     def draw(cls, rng: Generator) -> "System":
@@ -92,7 +98,11 @@ class Traffic:
         pieces = [signal.resample_poly(piece.astype(np.float32), 100, speed) for piece in take.pieces]
         if not self.system.band_hz:
             return [untouched(piece) for piece in pieces]
+        if self.system.site:
+            pieces = [self.system.site.surround(piece, rng) for piece in pieces]
         radio = self.system.microphone or Radio.draw(rng, self.system.band_hz, self.system.harshness)
+        if self.system.fleet:
+            radio = replace(self.system.fleet, colour_db=radio.colour_db)
         radio = replace(radio, noise=self.system.noise or radio.noise)
         return [radio.transmit(piece, rng, crowd) for piece in pieces]
 
@@ -115,19 +125,19 @@ def voices_of(corpus: Corpus) -> list[Voice]:
     return [Voice(name, speed) for speed in SPEED_PERCENTS for name in corpus]
 
 
-def training_traffic(speech: Speech, takes: int, rng: Generator) -> tuple[Iterator[Traffic], int]:
-    """About `takes` takes on random systems, and one of each as-is voice; and the count of systems."""
+def training_traffic(speech: Speech, recipe: Recipe, rng: Generator) -> tuple[Iterator[Traffic], int]:
+    """About `recipe.takes` on random systems, and one of each as-is voice; and the count of systems."""
     plan: list[tuple[Corpus, list[Voice]]] = []
     for source in (speech.clean, speech.as_is):
         voices = voices_of(source)
         if not voices:
             continue
-        rounds = 1 if source is speech.as_is else np.clip(round(takes / len(voices)), 1, _MOST_TAKES)
+        rounds = 1 if source is speech.as_is else np.clip(round(recipe.takes / len(voices)), 1, _MOST_TAKES)
         for _ in range(rounds):
             groups = np.array_split(rng.permutation(len(voices)), len(voices) // _VOICES_PER_SYSTEM + 1)
             plan += [(source, [voices[index] for index in group]) for group in groups]
     # A few speakers give all that they have; of many, a little each is plenty.
-    as_is_pieces = max(2 * _TAKE_PIECES, takes // max(1, len(speech.as_is) * len(SPEED_PERCENTS)))
+    as_is_pieces = max(recipe.as_is_pieces, recipe.takes // max(1, len(speech.as_is) * len(SPEED_PERCENTS)))
 
     def traffic(source: Corpus, voices: list[Voice]) -> Traffic:
         system, pieces = (
@@ -152,12 +162,16 @@ def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterato
             recordings = source[name] if rng.random() < 0.6 else [max(source[name], key=len)]
             pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.25, 1)), rng, scale)
             if place == 0 and number % 3 == 0:
-                pieces = _dispatcher(recordings, rng, scale)
+                pieces = _dispatcher(source[name], rng, scale)
             on_second_radio = len(pieces) // 3 * (rng.random() < 0.08)
             takes += [
                 Take(voice, part) for part in (pieces[on_second_radio:], pieces[:on_second_radio]) if part
             ]
         system = System() if recorded else System.room(rng) if in_room else System.draw(rng)
+        if system.band_hz and not in_room and rng.random() < _FLEET_SHARE:
+            system = replace(system, fleet=Radio.draw(rng, system.band_hz, system.harshness))
+        if system.band_hz and number % _SITE_EVERY == 2:
+            system = replace(system, harshness=system.harshness / 2, site=Site.draw(rng))
         yield Traffic(system, takes, int(rng.integers(2**32)))
 
 

@@ -17,8 +17,10 @@ def test_it_finds_the_speakers_from_either_end_and_the_free_energy_rises(start):
 
 def test_the_updates_prune_voices_that_are_not_needed():
     heard, truth = window(4, 12)
-    doubled = 2 * truth + (np.arange(48) // 4 % 3 == 0)
-    assert variational.update(heard.space, heard.segments, doubled, steps=30).max() < 7
+    scattered = np.random.default_rng(0).permutation(48) % 24
+    labels = variational.update(heard.space, heard.segments, scattered, steps=30)
+    assert labels.max() < 16
+    assert purities(labels, truth).acp > 0.9
 
 
 def test_a_segment_does_not_vouch_for_itself():

@@ -12,6 +12,9 @@ from streamclust.stream.engine import Stream
 from streamclust.stream.names import check_stream_name
 
 _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there is room
+_FIRST_JOB_SECONDS = 0.3  # what a re-clustering is taken to last until some have been timed
+_SAFETY = 1.3
+_PUBLISHING_SECONDS = 3.0  # also covers a job that is far longer than the mean
 
 
 @dataclass
@@ -38,6 +41,7 @@ class LiveStreams:
     ) -> None:
         self._settings, self._model, self._records = settings, model, records
         self._live: dict[str, Live] = {}
+        self._job_seconds = _FIRST_JOB_SECONDS  # a running mean
 
     def __len__(self) -> int:
         return len(self._live)
@@ -74,6 +78,9 @@ class LiveStreams:
             if live.idle and time.monotonic() - live.heard > _IDLE_SECONDS:
                 self.drop(name)
 
+    def note_job(self, seconds: float) -> None:
+        self._job_seconds += (seconds - self._job_seconds) / 20
+
     def next_to_cluster(self, hurry: bool) -> Live | float:
         """Of the streams that are due, the one that has waited longest; or else the seconds to wait."""
         now = time.monotonic()
@@ -81,8 +88,18 @@ class LiveStreams:
             (live.waiting_since, live) for live in self._live.values() if live.waiting_since is not None
         ]
         soonest = math.inf
-        for since, live in sorted(waiting, key=lambda pair: pair[0]):
-            due = min(live.heard + self._settings.quiet_seconds, since + self._settings.max_wait_seconds)
+        waiting.sort(key=lambda pair: pair[0])
+        # Jobs run one at a time, so when many deadlines fall together the first must start early.
+        lead = _SAFETY * self._job_seconds
+        first_start = min((since - lead * place for place, (since, _) in enumerate(waiting)), default=now)
+        for place, (since, live) in enumerate(waiting):
+            deadline = (
+                (since if place else first_start)
+                + self._settings.max_wait_seconds
+                - lead
+                - _PUBLISHING_SECONDS
+            )
+            due = min(live.heard + self._settings.quiet_seconds, deadline)
             due = max(now if hurry or live.stream.due else due, live.not_before)
             if due <= now:
                 return live

@@ -4,12 +4,12 @@ import numpy as np
 
 from streamclust.arrays import Samples
 from streamclust.audio.features import FRAMES_PER_SECOND, HOP
+from streamclust.audio.speech import PAUSE_FRAMES
 from streamclust.model.model import Model
 from streamclust.sources.live.change import ChangeDetector, speech_frames
 from streamclust.sources.live.pieces import Piece, PieceFinder
 from streamclust.sources.live.turn import LONGEST_TURN_SECONDS, OpenTurn, SpokenTurn
 
-PAUSE_FRAMES = 60  # without speech, that end a turn
 _STEP_FRAMES = 20
 _MARGIN_FRAMES = 10  # kept either side of a turn's speech, where there is room
 _REPLY_FRAMES = 200  # of speech that must follow a boundary before it is judged, unless a pause comes first

@@ -1,0 +1,1 @@
+"""Valente and Wellekens: a recording as a mixture of speakers, each a mixture of Gaussians over frames."""

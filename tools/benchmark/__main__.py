@@ -1,0 +1,39 @@
+"""Measure streamclust's speed, and its accuracy and CPU time beside other diarizers'.
+
+    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only peers,start,window,load]
+
+SESSIONS_DIR is the yardstick's. It needs the `dev` and `benchmark` extras, mosquitto and an idle machine.
+"""
+
+import argparse
+import os
+import platform
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from tools.benchmark import load, peers, start, window
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for name in ("sessions", "speech", "onnx"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--only", default="peers,start,window,load")
+    args = parser.parse_args()
+    parts = {
+        "peers": lambda: peers.measure(args.sessions, args.onnx),
+        "start": lambda: start.measure(args.sessions),
+        "window": lambda: window.measure(args.speech),
+        "load": lambda: load.measure(args.speech),
+    }
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    with threadpool_limits(1):
+        for name in args.only.split(","):
+            print(f"\n{name}")
+            for line in parts[name]():
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()
