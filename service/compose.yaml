@@ -26,6 +26,11 @@ services:
       STREAMCLUST_BROKER: mqtt://mosquitto:1883
       STREAMCLUST_LOG_FORMAT: json
       # STREAMCLUST_TRUNK_RECORDER: trunk_recorder
+      # The dashboard, /healthz and /metrics stay inside the container unless these lines are used:
+      # STREAMCLUST_HTTP: 0.0.0.0:8080
+      # STREAMCLUST_HTTP_TOKEN: ${STREAMCLUST_HTTP_TOKEN:?choose a token}
+    # ports:
+    #   - 127.0.0.1:8080:8080
     volumes:
       - state:/state
     depends_on:

@@ -2,14 +2,13 @@
 
 import io
 from collections.abc import Iterator
-from itertools import chain
 from typing import BinaryIO
 
 import av
 import numpy as np
-from av.container import InputContainer
 
 from streamclust.arrays import Samples
+from streamclust.audio.container import sound_frames
 from streamclust.audio.limits import MAX_SECONDS, SAMPLE_RATE
 from streamclust.errors import AudioError
 
@@ -19,13 +18,7 @@ AUDIO_SUFFIXES = (
     *("m4a", "mp3", "opus", "ogg", "oga", "aac", "mp4", "webm", "mka", "amr", "3gp", "wma"),
 )
 _CHUNK_SAMPLES = 4 * SAMPLE_RATE
-# Only containers that hold their own audio, and no protocol: a playlist in a payload opens nothing.
-_OPEN_OPTIONS = {
-    "format_whitelist": "wav,w64,aiff,au,caf,flac,mp3,aac,ogg,mov,matroska,amr,asf,wv",
-    "protocol_whitelist": "none",
-    "probesize": "4096",
-    "max_probe_packets": "1",
-}
+_LEAST_GAP_SECONDS = 0.1  # less is the rounding of timestamps
 
 
 def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
@@ -43,33 +36,41 @@ def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
 
 def decode_chunks(file: BinaryIO) -> Iterator[Samples]:
     """A few seconds at a time, for audio of any length. Raises AudioError."""
-    # Starting a pool of threads takes longer than a segment does.
-    resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
+    count = 0
     try:
-        with av.open(file, "r", options=_OPEN_OPTIONS, metadata_errors="replace") as container:
-            if not container.streams.audio:
-                raise AudioError("the file has no audio track")
-            for frame in chain(_sound_frames(container), [None]):
-                for resampled in resampler.resample(frame):
-                    chunk = resampled.to_ndarray()[0]
-                    if not np.isfinite(chunk).all():
-                        raise AudioError("the audio holds samples that are not finite numbers")
-                    yield chunk
+        for chunk in _resampled(sound_frames(file)):
+            if not np.isfinite(chunk).all():
+                raise AudioError("the audio holds samples that are not finite numbers")
+            count += len(chunk)
+            yield chunk
     except (av.FFmpegError, ValueError, OSError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise AudioError(f"not audio that can be decoded ({cause})") from error
+        if count:
+            raise AudioError(f"the audio is damaged after {count / SAMPLE_RATE:.0f} s ({cause})") from error
+        hint = "" if file.seekable() else "; some formats, such as m4a, cannot be read from a pipe"
+        raise AudioError(f"not audio that can be decoded ({cause}){hint}") from error
 
 
-def _sound_frames(container: InputContainer) -> Iterator[av.AudioFrame]:
-    """A recorder that was cut off leaves a bad packet, which should not cost the good ones."""
-    decoded, fault = False, None
-    for packet in container.demux(container.streams.audio[0]):
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError as error:
-            fault = error
-            continue
-        decoded = decoded or bool(frames)
-        yield from frames
-    if fault and not decoded:
-        raise fault
+def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[Samples]:
+    """Joined files may change their rate. What a damaged one has lost becomes silence, so that times hold."""
+    resampler, setup, expected = None, None, None
+    for frame in frames:
+        gap = 0.0 if expected is None or frame.time is None else frame.time - expected
+        lost = round(gap * SAMPLE_RATE) if _LEAST_GAP_SECONDS < gap <= MAX_SECONDS else 0
+        kind = frame.format.name, frame.layout.name, frame.sample_rate
+        if lost or kind != setup:
+            setup = kind
+            yield from _through(resampler, None)
+            yield from (
+                np.zeros(min(left, _CHUNK_SAMPLES), np.float32) for left in range(lost, 0, -_CHUNK_SAMPLES)
+            )
+            # Starting a pool of threads takes longer than a segment does.
+            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
+        yield from _through(resampler, frame)
+        expected = None if frame.time is None else frame.time + frame.samples / frame.sample_rate
+    yield from _through(resampler, None)
+
+
+def _through(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> list[Samples]:
+    """With no frame, what the resampler still holds."""
+    return [each.to_ndarray()[0] for each in resampler.resample(frame)] if resampler else []

@@ -50,8 +50,10 @@ def diarize(
         except (AudioError, NoSpeechError) as error:
             raise type(error)(f"{file}: {error}") from error
     for span in spans:
-        typer.echo(rttm_line(file.stem, *span).encode(errors="surrogateescape"))
+        typer.echo(rttm_line(file.stem, *span).encode())
     if clustering:
+        if len(clustering.labels) == window < len(spans):
+            notes.print(f"Of the last {window:,} turns (--window), out of {len(spans):,}:")
         print_estimate(notes, clustering)
     else:
         notes.print(

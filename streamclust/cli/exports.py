@@ -1,7 +1,6 @@
 """Final labels, as RTTM and as CSV."""
 
 import csv
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -16,7 +15,10 @@ _CSV_COLUMNS = (
 
 
 def rttm_line(recording: str, start: float, end: float, speaker: str) -> str:
-    name = re.sub(r"""[\s%"]""", lambda found: quote(found[0]), recording)
+    name = "".join(
+        char if char.isprintable() and char not in ' %"' else quote(char, errors="surrogateescape")
+        for char in recording
+    )
     return f"SPEAKER {name} 1 {start:.3f} {end - start:.3f} <NA> <NA> {speaker} <NA> <NA>"
 
 

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
+from streamclust.audio.container import outgrew_its_header
 from streamclust.errors import InputError
 from streamclust.sources.arrival import read_bounded
 from streamclust.sources.calls import Call
@@ -28,7 +29,7 @@ def _is_cut_short(path: Path) -> bool:
     with path.open("rb") as file:
         size, head = os.fstat(file.fileno()).st_size, file.read(12)
         if head.startswith(b"RIFF"):
-            return not _wav_is_whole(file, size)
+            return not _wav_is_whole(file, size) or outgrew_its_header(file)
         if head[4:8] == b"ftyp":
             return not _mp4_is_whole(file, size)
     return len(head) < 12

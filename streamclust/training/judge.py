@@ -1,6 +1,7 @@
 """Fitting the quality estimator and the other calibrations, on speakers that PLDA has not met."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -20,7 +21,8 @@ from streamclust.training.rehearsal import Example, Lessons, Rehearsal
 from streamclust.training.workers import Workers
 
 _BELOW_K_LOW = 0.09  # a little under the promised tenth, as other speakers are never quite like these
-_PULL = 2e-5  # of a regression's weights to zero
+_ODD_IMPORTANCE = 0.15  # of a talkgroup that is not ordinary: nothing there is called usable
+_PULL = 5e-5  # of a regression's weights to zero
 _PULL_TO_PRIOR = 0.2  # and to those of a model that is being refitted, for each speaker
 _MARGIN = 1.15  # around the windows seen in training
 _FAMILIAR_SHARE = 0.98  # of those windows, by the oddness of their mean
@@ -60,8 +62,14 @@ def _learn(
     rng: Generator,
     prior: Judge | None = None,
 ) -> Judge:
-    examples = [example for each in lessons for example in each.clusterings]
-    arrivals = np.array([arrival for each in lessons for arrival in each.arrivals], np.float32)
+    taught = list(zip(talkgroups, lessons, strict=True))
+    ordinary = [pair for pair in taught if pair[0].ordinary]
+    examples = [
+        example if talkgroup.ordinary else replace(example, importance=example.importance * _ODD_IMPORTANCE)
+        for talkgroup, each in taught
+        for example in each.clusterings
+    ]
+    arrivals = np.array([arrival for _, each in ordinary for arrival in each.arrivals], np.float32)
     if not examples:
         raise TrainingError("the speakers for the estimator have too little speech")
     if prior:
@@ -69,13 +77,11 @@ def _learn(
         estimator = _fit_estimator(
             prior.estimator.clusters, examples, _PULL_TO_PRIOR / speakers, prior.estimator
         )
-        familiarity = _familiarity(talkgroups, lessons, prior.familiarity)
+        familiarity = _familiarity(ordinary, prior.familiarity)
         return Judge(plda, estimator, familiarity, prior.arrival, prior.kinship)
     estimator = _fit_estimator(_fit_clusters(examples, rng), examples, _PULL, None)
-    arrival = fit_perceptron(arrivals[:, :-2], arrivals[:, -2:], [16], 4000, rng, decay=1e-4)
-    return Judge(
-        plda, estimator, _familiarity(talkgroups, lessons, None), arrival, _fit_kinship(lessons, rng)
-    )
+    arrival = fit_perceptron(arrivals[:, :-2], arrivals[:, -2:], [32, 16], 12000, rng, decay=1e-4)
+    return Judge(plda, estimator, _familiarity(ordinary, None), arrival, _fit_kinship(lessons, rng))
 
 
 def _fit_kinship(lessons: list[Lessons], rng: Generator) -> Perceptron:
@@ -85,7 +91,7 @@ def _fit_kinship(lessons: list[Lessons], rng: Generator) -> Perceptron:
     # One pair matters more to a window of few clusters.
     importance = np.concatenate([np.full(len(pairs), len(pairs) ** -0.5) for pairs in rounds])
     drawn = np.vstack(rounds)[rng.choice(len(importance), 200_000, p=importance / importance.sum())]
-    return fit_perceptron(drawn[:, :-1], drawn[:, -1:], [24], 5000, rng, decay=5e-4)
+    return fit_perceptron(drawn[:, :-1], drawn[:, -1:], [24], 4000, rng, decay=5e-4)
 
 
 def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:
@@ -98,7 +104,8 @@ def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:
         [each.importance * np.sqrt(each.sizes / each.sizes.sum()) for each in examples]
     )
     drawn = rng.choice(len(cues), 400_000, p=importance / importance.sum())
-    return fit_perceptron(cues[drawn], truth[drawn], [32], 6000, rng, decay=5e-4)
+    # Trained for longer, it learns the quirks of each simulated system, and does worse on others.
+    return fit_perceptron(cues[drawn], truth[drawn], [32], 2000, rng, decay=5e-4)
 
 
 def _fit_estimator(
@@ -122,10 +129,7 @@ def _fit_estimator(
     )
 
 
-def _familiarity(
-    talkgroups: Sequence[Talkgroup], lessons: list[Lessons], prior: Familiarity | None
-) -> Familiarity:
-    ordinary = [pair for pair in zip(talkgroups, lessons, strict=True) if pair[0].ordinary]
+def _familiarity(ordinary: list[tuple[Talkgroup, Lessons]], prior: Familiarity | None) -> Familiarity:
     stored = [each.vector[-CONDITIONS:] for talkgroup, _ in ordinary for each in talkgroup.voiceprints]
     lowest, highest = np.quantile(np.array(stored, np.float32), [0.002, 0.998], axis=0)
     level, oddness, voices = np.array([each for _, taught in ordinary for each in taught.adaptations]).T

@@ -41,6 +41,35 @@ def test_a_file_that_was_cut_off_keeps_its_sound(container):
     assert len(decode(whole[:-150] + bytes(2000))) > 13000
 
 
+@pytest.mark.parametrize("suffix", ["m4a", "opus"])
+def test_what_follows_damage_keeps_its_time(tmp_path, suffix):
+    hiss = np.random.default_rng(0).normal(0, 0.02, 160_000)
+    hiss[152_000:152_400] *= 12
+    subprocess.run(
+        [ffmpeg(), "-v", "error", "-i", "-", tmp_path / f"a.{suffix}"], input=wav_bytes(hiss), check=True
+    )
+    data = bytearray((tmp_path / f"a.{suffix}").read_bytes())
+    tenth = len(data) // 10
+    data[4 * tenth : 5 * tenth] = bytes(tenth)
+    assert 120_000 + np.abs(decode(bytes(data))[120_000:]).argmax() == pytest.approx(152_200, abs=400)
+
+
+def test_files_of_two_rates_that_were_joined_are_both_heard():
+    commands = (
+        [ffmpeg(), "-v", "error", "-i", "-", "-ar", rate, "-ac", channels, "-f", "mp3", "-"]
+        for rate, channels in (("22050", "1"), ("44100", "2"))
+    )
+    joined = b"".join(
+        subprocess.run(each, input=TONE, check=True, capture_output=True).stdout for each in commands
+    )
+    assert len(decode(joined)) == pytest.approx(32000, abs=2000)
+
+
+def test_a_wav_that_was_written_on_after_its_header_is_heard_to_its_end():
+    assert len(decode(TONE + TONE[44:])) == 32000
+    assert len(decode(TONE + b"TAG" + bytes(125))) == 16000
+
+
 def test_a_playlist_opens_nothing(tmp_path):
     (tmp_path / "tone.wav").write_bytes(TONE)
     with pytest.raises(AudioError, match="not audio"):
