@@ -23,7 +23,7 @@ from streamclust.training.workers import start_workers
 from tools.trials import Trial, play_all
 from tools.yardstick import render, score
 
-RECIPE = replace(FULL, calibration_systems=25)
+RECIPE = replace(FULL, calibration_systems=40)
 
 
 def main() -> None:

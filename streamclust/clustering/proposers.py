@@ -50,13 +50,17 @@ def cosine_mean_shift(search: Search) -> None:
 
 
 def plda_mean_shift(search: Search) -> None:
+    search.propose(Method.MEAN_SHIFT_PLDA, _plda_modes(search))
+
+
+def _plda_modes(search: Search) -> Indices:
     window = search.window
     points = window.segments.vectors
     step = mean_shift.best_scoring(
         points, window.space.scorer(window.segments, MODE_WEIGHT), _neighbours(search)
     )
     modes = unit_length(mean_shift.climb(points, step) * window.axis_scales)
-    search.propose(Method.MEAN_SHIFT_PLDA, mean_shift.merge_modes(modes, PLDA_MERGE))
+    return mean_shift.merge_modes(modes, PLDA_MERGE)
 
 
 def vq_by_estimate(search: Search) -> None:
@@ -82,9 +86,9 @@ def variational_bayes(search: Search) -> None:
 def automatic(search: Search) -> None:
     variational_bayes(search)
     if _is_wide(search):
-        plda_mean_shift(search)
-        points = search.window.directions
-        search.propose(Method.VQ, vq.quantise(points, _centres(search), search.rng))
+        quantised = vq.quantise(search.window.directions, _centres(search), search.rng)
+        for method, labels in (Method.MEAN_SHIFT_PLDA, _plda_modes(search)), (Method.VQ, quantised):
+            search.propose(method, join_kin(search.window, labels, search.kinship))
 
 
 PROPOSERS: dict[Method, Callable[[Search], None]] = {

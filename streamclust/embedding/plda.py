@@ -46,7 +46,7 @@ class Plda:
         """
         if not len(labels):
             identity = np.eye(len(self.between), dtype=np.float32)
-            return Adaptation(np.zeros_like(self.between), identity, Space(self.between), 1.0, 0.0, 0.0, 0.0)
+            return Adaptation(np.zeros_like(self.between), identity, Space(self.between), 1.0, 1.0, 1.0, 0.0)
         groups, sizes = segments.grouped(labels), np.bincount(labels)
         # Small clusters are often scraps of a large one, so they count for less than a voice.
         credit = (sizes / (sizes + 2)).astype(np.float32)

@@ -22,7 +22,6 @@ _ABSENT_SEGMENTS = 3.0
 class Lineup:
     """The evidence on each speaker, in a space adapted to the window."""
 
-    @quiet_products
     def __init__(
         self,
         plda: Plda,
@@ -31,8 +30,13 @@ class Lineup:
         absent: Mapping[str, Voiceprint] = MappingProxyType({}),
     ) -> None:
         """`absent` holds the pooled voiceprints of speakers who have no segment in the window."""
-        labels, evidence = numbered(speakers), plda.evidence(voiceprints)
-        self._plda, self._adaptation = plda, plda.adapt(evidence, labels)
+        self._plda, self._absent = plda, dict(absent)
+        self._line_up(voiceprints, speakers)
+
+    @quiet_products
+    def _line_up(self, voiceprints: Sequence[Voiceprint], speakers: Sequence[str]) -> None:
+        absent, labels, evidence = self._absent, numbered(speakers), self._plda.evidence(voiceprints)
+        self._adaptation = self._plda.adapt(evidence, labels)
         present = self._adaptation.apply(evidence.grouped(labels) if len(labels) else evidence)
         away = self._project(list(absent.values()))
         trust = 1 / (1 + away.weights / _ABSENT_WEIGHT)
@@ -43,6 +47,9 @@ class Lineup:
         self._sizes = np.concatenate([np.bincount(labels), np.zeros(len(absent))])
 
     def add(self, speaker: str, voiceprint: Voiceprint) -> None:
+        if not self._adaptation.voices and not self._sizes.any() and speaker not in self._absent:
+            self._line_up([voiceprint], [speaker])  # the first segment is the first news of the channel
+            return
         segment = self._segment(voiceprint)
         if speaker not in self._names:
             self._names.append(speaker)
@@ -54,6 +61,7 @@ class Lineup:
         self._sizes[row] += 1
 
     def drop(self, speaker: str) -> None:
+        self._absent.pop(speaker, None)
         kept = np.array([name != speaker for name in self._names], bool)
         self._names = [name for name in self._names if name != speaker]
         self._sums, self._weights, self._sizes = self._sums[kept], self._weights[kept], self._sizes[kept]

@@ -11,7 +11,7 @@ from tests.windows import window
 
 def euclidean(heard):
     points = heard.directions
-    return points, mean_shift.within_radius(points, 1.0), literal.within(points, 1.0)
+    return points, mean_shift.within_radius(points, 0.85), literal.within(points, 0.85)
 
 
 def cosine(heard):

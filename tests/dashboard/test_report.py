@@ -10,7 +10,7 @@ STREAM = "<script><!-- \\1 é"
 def test_a_replay_is_drawn_from_its_one_file(page, cli, tmp_path):
     session, report = write_session(tmp_path / "session", conversation(3, 5)), tmp_path / "report.html"
     (session / "003.wav").write_text("not audio")
-    assert cli("replay", session, "--stream", STREAM, "--report", report).code == 0
+    assert cli("replay", session, "--stream", STREAM, "--report", report).code == 1  # for that file
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from streamclust.training.regression import fit_logistic, fit_perceptron, quantile_loss, squared_error
 
@@ -17,8 +17,9 @@ def test_least_squares_recovers_the_weights():
 
 
 def test_the_lower_bound_holds_nine_times_in_ten():
-    low = fit_logistic(INPUTS, NOISY, EVEN, quantile_loss(0.1), 0)(INPUTS)[:, 0]
-    assert np.mean(low <= NOISY) == pytest.approx(0.9, abs=0.02)
+    scattered = expit(logit(TRUTH) + np.random.default_rng(1).normal(0, 0.3, 4000))
+    low = fit_logistic(INPUTS, scattered, EVEN, quantile_loss(0.1), 0)(INPUTS)[:, 0]
+    assert np.mean(low <= scattered) == pytest.approx(0.9, abs=0.02)
 
 
 def test_a_strong_pull_keeps_the_prior():

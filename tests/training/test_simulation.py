@@ -25,7 +25,10 @@ def test_a_codec_returns_each_clip_in_step_with_its_original(codec):
         pytest.skip(f"this ffmpeg lacks {codec.encoder}")
     clips = [turn(voice, 0, 3) for voice in (0, 1)]
     for before, after in zip(clips, codec.transcode(clips), strict=True):
-        assert np.corrcoef(np.abs(hop_power(before)) ** 0.5, np.abs(hop_power(after)) ** 0.5)[0, 1] > 0.85
+        sent, received = (np.abs(hop_power(each)) ** 0.5 for each in (before, after))
+        fits = {lag: np.corrcoef(sent, np.roll(received, lag))[0, 1] for lag in range(-20, 21)}
+        assert abs(max(fits, key=fits.get)) <= 1
+        assert fits[0] > 0.7
 
 
 def test_pieces_never_share_audio():

@@ -1,6 +1,6 @@
 """Rerun the experiments of Cohen and Lapidot (2020).
 
-    python -m tools.papers.cohen_lapidot TRAIN_DIR DEV_DIR OUT_DIR [--trials 2000]
+    python -m tools.papers.cohen_lapidot TRAIN_DIR DEV_DIR OUT_DIR [--trials 1000]
 
 The protocol needs two sets of over 60 speakers that the extractor has not met. So the training speakers with
 the most speech are kept from the extractor, and shuffled with the dev speakers into those two sets.
@@ -133,7 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name in ("train", "dev", "out"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--trials", type=int, default=2000, help="for fitting, and as many for testing")
+    parser.add_argument("--trials", type=int, default=1000, help="for fitting, and as many for testing")
     args, rng = parser.parse_args(), np.random.default_rng(0)
     with start_workers() as workers:
         for_fitting, for_testing = prepare(

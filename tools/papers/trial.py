@@ -14,7 +14,7 @@ from tools.papers.baseline import Scorer
 
 METHODS = ("PLDA", "Cosine", "VQ")
 MOST_SPEAKERS = 60
-NEIGHBOURS, MERGE = 12, 0.6  # the paper gives neither; chosen on the speakers that fit the regression
+NEIGHBOURS, MERGE = 10, 0.5  # the paper gives neither; chosen by weighted K on the fitting speakers
 CODEBOOK_SIZES = np.unique(np.geomspace(2, 2 * MOST_SPEAKERS, 24).round().astype(int))
 
 
