@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from streamclust import Segment, Stream
+from streamclust.embedding.space import Space
 from streamclust.errors import ModelError
 from streamclust.model.folder import CARD, NETWORK, load_model
 from streamclust.quality.purity import purities
@@ -43,11 +44,21 @@ def k_of(model):
     return purities([labels.get(str(number)) for number in range(16)], [voice for voice, _ in turns]).k
 
 
+def neighbour_accuracy(model):
+    """How often a turn's best match among four voices is its own. It leaves out the tiny, crude estimator."""
+    voices, clips = zip(*conversation(4, 5), strict=True)
+    turns = model.judge.plda.evidence([model.extractor.embed(each) for each in clips])
+    ratios = Space(model.judge.plda.between).ratios(turns, turns)
+    np.fill_diagonal(ratios, -np.inf)
+    return np.mean(np.take(voices, ratios.argmax(axis=1)) == voices)
+
+
 def test_a_model_trained_from_nothing_tells_other_speakers_apart(tmp_path, workers):
     order = Order([speakers(tmp_path / "speech", range(8, 38))], tmp_path / "model", credits="Thanks to all.")
     model = train(order, TINY, workers)
     assert model.extractor_fingerprint != load_model().extractor_fingerprint
-    assert k_of(model) > 0.75  # one lump would score 0.71
+    assert neighbour_accuracy(model) > 0.7  # chance is 0.21
+    assert Stream(model=model).feed(Segment(turn(0)))[0].speaker == "S1"
     assert (model.folder / CARD).read_text().endswith("Thanks to all.\n")
 
 
@@ -68,7 +79,8 @@ def test_a_fused_model_works_and_refuses_a_changed_network(tmp_path, workers):
     model = train(
         Order([], tmp_path / "model", as_is=[radio], base=load_model(), network=network), TINY, workers
     )
-    assert k_of(model) > 0.9
+    assert model.extractor.embed(turn(0)).vector.size > load_model().extractor.embed(turn(0)).vector.size
+    assert neighbour_accuracy(model) > 0.8
 
     samples, listener = turn(0, 0, 9), model.extractor.begin()
     for chunk in np.array_split(samples, 11):
