@@ -10,6 +10,8 @@ from streamclust.clustering.window import Window
 # The more voices agree on a shift, the odder it is, so its limit depends on how many there are.
 VOICES = np.array([1, 2, 4, 8, 16, 32])
 _MOST_STRANGE_SHARE = 0.3
+_MOST_REMOTENESS = 0.9  # times the oddness that one voice may have
+_ORDINARY_ODDNESS = 0.6  # share of the limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +31,20 @@ class Familiarity:
         adaptation = window.adaptation
         return bool(
             mostly_strange(self.strange_segments(window).mean())
-            or adaptation.oddness > np.interp(adaptation.voices, VOICES, self.most_oddness)
+            or self._oddness(window) > 1
+            # Several people under one label are no odder than one, so this test asks nothing of the labels.
+            or adaptation.remoteness > _MOST_REMOTENESS * self.most_oddness[0]
             or not self.levels[0] <= adaptation.level <= self.levels[1]
+        )
+
+    def doubt(self, window: Window) -> float:
+        """From 0 for an ordinary window to 1 for one that is all but strange."""
+        return float(np.interp(self._oddness(window), [_ORDINARY_ODDNESS, 1], [0, 1]))
+
+    def _oddness(self, window: Window) -> float:
+        """As a share of the limit."""
+        return window.adaptation.oddness / float(
+            np.interp(window.adaptation.voices, VOICES, self.most_oddness)
         )
 
 

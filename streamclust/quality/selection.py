@@ -26,6 +26,7 @@ ONE_VOICE_PROBABILITY = 0.8  # for a usable speaker
 # estimator's error, and would only shuffle labels.
 _RIVAL_MARGIN = 0.01
 _STRANGE_DISCOUNT = 0.5  # on k_low
+_DOUBT_DISCOUNT = 0.1  # taken off it, at most, for a window that is nearly strange
 
 
 class Proposal(NamedTuple):
@@ -94,7 +95,9 @@ def _verdict(
 ) -> Verdict:
     labels, estimate = chosen.labels, chosen.estimate
     strange = judge.familiarity.is_strange(window)
-    k_low = estimate.k_low * (_STRANGE_DISCOUNT if strange else 1)
+    k_low = estimate.k_low * (
+        _STRANGE_DISCOUNT if strange else 1 - _DOUBT_DISCOUNT * judge.familiarity.doubt(window)
+    )
     scant = len(window) < FEWEST_SEGMENTS or window.seconds.sum() < FEWEST_SECONDS
     reason = None
     if scant:
