@@ -12,6 +12,9 @@ class AudioError(StreamclustError):
 class NoSpeechError(StreamclustError):
     """Audio that holds too little speech to tell a voice by."""
 
+    def __init__(self, message: str = "no speech: only silence, tones or noise") -> None:
+        super().__init__(message)
+
 
 class ModelError(StreamclustError):
     """A model folder that is missing, damaged or does not fit."""

@@ -41,5 +41,8 @@ def outgrew_its_header(file: BinaryIO) -> bool:
     """Whether it is a WAV that was written on after its length was. Leaves the file at its start."""
     if not file.seekable():
         return False
-    size, _, head, _ = file.seek(0, os.SEEK_END), file.seek(0), file.read(8), file.seek(0)
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    head = file.read(8)
+    file.seek(0)
     return head[:4] == b"RIFF" and size > int.from_bytes(head[4:], "little") + _TAG_BYTES

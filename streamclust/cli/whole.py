@@ -38,7 +38,7 @@ def by_turns(
         for event in stream.feed(Segment(turn.samples, id=str(number), voiceprint=turn.voiceprint)):
             transcript.take(event)
     if not times:
-        raise NoSpeechError("no speech: only silence, tones or noise")
+        raise NoSpeechError
     transcript.take(clustering := stream.recluster())
     pairs = zip(times, transcript.turns, strict=True)
     return [Span(*time, turn.speaker) for time, turn in pairs if turn.speaker], clustering

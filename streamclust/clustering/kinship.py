@@ -14,7 +14,7 @@ from streamclust.clustering.labels import compact
 from streamclust.clustering.variational import held_out_ratios
 from streamclust.clustering.window import Window
 from streamclust.embedding.geometry import membership, squared_distances, unit_length
-from streamclust.embedding.space import squashed
+from streamclust.embedding.space import Evidence, squashed
 
 JOIN_ABOVE = 0.5  # probability of one voice
 _ROUNDS = 4
@@ -73,16 +73,18 @@ def nearest_pairs(window: Window, labels: Indices) -> Pairs:
         *(squashed(each.max(axis=1).clip(_FAR)) for each in rivals),
         *(np.log(each[side]) for each in (sizes, groups.weights / sizes) for side in (smaller, larger)),
         1 / sizes[smaller],
-        *_distance_cues(window, labels, smaller, larger),
+        *_distance_cues(window, labels, groups, smaller, larger),
         *_gap_cues(window, labels, smaller, larger),
         *(np.full(len(smaller), value) for value in (*shared, *window.conditions.mean(axis=0))),
     ]
     return Pairs(labels, smaller, larger, np.column_stack(columns).astype(np.float32))
 
 
-def _distance_cues(window: Window, labels: Indices, smaller: Indices, larger: Indices) -> list[Floats]:
+def _distance_cues(
+    window: Window, labels: Indices, groups: Evidence, smaller: Indices, larger: Indices
+) -> list[Floats]:
     """How far apart the centres are: against what voices vary by, and against the window's other clusters."""
-    groups, between = window.segments.grouped(labels), window.space.between
+    between = window.space.between
     centres, doubt = groups.vectors, 1 / groups.weights[smaller] + 1 / groups.weights[larger]
     squares = (centres[smaller] - centres[larger]) ** 2
     expected = 2 * between + doubt[:, None]

@@ -116,7 +116,7 @@ class Listener:
         if len(self._samples) // HOP > self._counted:
             self._count_until(len(self._samples) // HOP)
         if not self._heard:
-            raise NoSpeechError("no speech: only silence, tones or noise")
+            raise NoSpeechError
         if self.speech_seconds < MIN_SPEECH_SECONDS:
             raise NoSpeechError(
                 f"only {self.speech_seconds:.2f} s of speech; {MIN_SPEECH_SECONDS} s is needed"

@@ -40,7 +40,7 @@ def read_blocks(chunks: Iterable[Samples], front_end: FrontEnd, detector: Speech
     runs = np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames) > PAUSE_FRAMES) + 1)
     runs = [run for run in runs if len(run) >= _FEWEST_FRAMES]
     if not runs:
-        raise NoSpeechError("no speech: only silence, tones or noise")
+        raise NoSpeechError
     cepstra -= cepstra.mean(axis=0, dtype=float)
     cepstra /= cepstra.std(axis=0, dtype=float) + 1e-6
     return [block for run in runs for block in _divided(frames[run], cepstra[run[0] : run[-1] + 1])]
