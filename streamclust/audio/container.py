@@ -14,6 +14,7 @@ _OPEN_OPTIONS = {
     "protocol_whitelist": "none",
     "probesize": "4096",
     "max_probe_packets": "1",
+    "max_size": "4096",  # of a WAV's packets: smaller ones take longer to read, and larger ones to probe
 }
 _TAG_BYTES = 256  # that a tagger may add behind a finished WAV
 

@@ -18,6 +18,7 @@ AUDIO_SUFFIXES = (
     *("m4a", "mp3", "opus", "ogg", "oga", "aac", "mp4", "webm", "mka", "amr", "3gp", "wma"),
 )
 _CHUNK_SAMPLES = 4 * SAMPLE_RATE
+_STEP = np.float32(2**-15)  # of 16-bit samples
 _LEAST_GAP_SECONDS = 0.1  # less is the rounding of timestamps
 
 
@@ -64,11 +65,19 @@ def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[Samples]:
             yield from (
                 np.zeros(min(left, _CHUNK_SAMPLES), np.float32) for left in range(lost, 0, -_CHUNK_SAMPLES)
             )
-            # Starting a pool of threads takes longer than a segment does.
-            resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
-        yield from _through(resampler, frame)
+            resampler = None if _needs_only_scaling(frame) else _resampler()
+        yield from _through(resampler, frame) if resampler else frame.to_ndarray() * _STEP
         expected = None if frame.time is None else frame.time + frame.samples / frame.sample_rate
     yield from _through(resampler, None)
+
+
+def _needs_only_scaling(frame: av.AudioFrame) -> bool:
+    """As radio recorders write it. Setting up a resampler takes longer than decoding a segment does."""
+    return (frame.format.name, frame.layout.nb_channels, frame.sample_rate) == ("s16", 1, SAMPLE_RATE)
+
+
+def _resampler() -> av.AudioResampler:
+    return av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
 
 
 def _through(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> list[Samples]:

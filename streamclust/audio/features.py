@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import python_speech_features
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from streamclust.arrays import Floats, Samples
@@ -18,6 +19,7 @@ _PITCH_WINDOW = 400  # samples: three periods of a low voice
 _PITCH_FFT = 512
 _PITCH_BINS = slice(4, 116)  # 60 to 1,800 Hz, where harmonics stand clear of noise
 _PITCHES = np.geomspace(60, 420, 96)  # Hz
+_LOG_PITCHES = np.log(_PITCHES).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,7 @@ def analyse(samples: Samples, front_end: FrontEnd) -> Frames:
     """Frame i starts at sample i * HOP; there is one for each whole HOP, and there must be one."""
     samples = samples.astype(np.float32, copy=False)
     window, filter_bank, cosines = _mel_transform(front_end)
-    frames = framed(emphasised(samples, front_end), len(window), 0)
-    power = np.abs(fft.rfft(frames * window, front_end.fft_size)) ** 2
+    power = np.abs(spectra(emphasised(samples, front_end), window, front_end.fft_size)) ** 2
     power /= front_end.fft_size
     log_mel = np.log(power @ filter_bank + _SILENCE)
     cepstra = log_mel @ cosines
@@ -66,28 +67,41 @@ def without_offset(samples: Samples) -> Samples:
 
 def deltas(rows: Floats, reach: int) -> Floats:
     """The slope of each column over `reach` frames either side."""
-    slope = np.arange(-reach, reach + 1.0)
-    return ndimage.correlate1d(rows, slope / (slope @ slope), axis=0, mode="nearest")
+    steps = range(1, reach + 1)
+    slopes: Floats = np.add.reduce([step * change(rows, step) for step in steps])
+    return slopes / sum(2 * step**2 for step in steps)
+
+
+def change(rows: Floats, reach: int) -> Floats:
+    """From `reach` frames before each to as many after it. The end frames stand for those beyond."""
+    padded = np.concatenate([*[rows[:1]] * reach, rows, *[rows[-1:]] * reach])
+    return padded[2 * reach :] - padded[: -2 * reach]
 
 
 def emphasised(samples: Samples, front_end: FrontEnd) -> Samples:
-    return np.append(samples[0], samples[1:] - np.float32(front_end.preemphasis) * samples[:-1])
+    return np.concatenate([samples[:1], samples[1:] - np.float32(front_end.preemphasis) * samples[:-1]])
 
 
-def framed(samples: Samples, length: int, early: int) -> Floats:
-    padded = np.zeros(early + len(samples) + length, samples.dtype)
-    padded[early:-length] = samples
-    return sliding_window_view(padded, length)[::HOP][: len(samples) // HOP]
+def spectra(
+    samples: Samples, window: Floats, fft_size: int, hop: int = HOP, early: int = 0
+) -> NDArray[np.complexfloating[Any, Any]]:
+    """One for each whole `hop`, of a frame that starts `early` samples before it."""
+    padded, taper = np.zeros(early + len(samples) + fft_size, np.float32), np.zeros(fft_size, window.dtype)
+    padded[early:-fft_size], taper[: len(window)] = samples, window
+    frames = np.ndarray((len(samples) // hop, fft_size), np.float32, padded, strides=(4 * hop, 4))
+    return fft.rfft(frames * taper)
 
 
 def _pitch(samples: Samples, mel_window: int) -> tuple[Floats, Floats]:
     """Match the spectrum's ripple to harmonic combs, which works when a radio has cut the fundamental."""
     window, combs = _pitch_transform()
-    frames = framed(samples, _PITCH_WINDOW, (_PITCH_WINDOW - mel_window) // 2)
-    loudness = np.sqrt(np.abs(fft.rfft(frames * window, _PITCH_FFT)[:, _PITCH_BINS]))
+    centred = spectra(samples, window, _PITCH_FFT, early=(_PITCH_WINDOW - mel_window) // 2)
+    loudness = np.sqrt(np.abs(centred[:, _PITCH_BINS]))
     match = loudness @ combs / (loudness.sum(axis=1, keepdims=True) + 1e-6)
-    match = ndimage.uniform_filter1d(match, 3, axis=0)
-    return np.log(_PITCHES).astype(np.float32)[match.argmax(axis=1)], match.max(axis=1)
+    match = np.concatenate([match[:1], match, match[-1:]])
+    match = match[:-2] + match[1:-1] + match[2:]
+    best = match.argmax(axis=1)
+    return _LOG_PITCHES[best], match[np.arange(len(best)), best] / 3
 
 
 @cache

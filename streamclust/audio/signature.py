@@ -8,14 +8,15 @@ no level and no phase, so it cannot be played back. It takes 250 bytes a second.
 Each frame is one 64-bit word: 32 bits for the cells that rose, and 32 for those that fell.
 """
 
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy.fft import rfft
 
 from streamclust.arrays import Floats, Samples
+from streamclust.audio.features import spectra
 from streamclust.audio.limits import SAMPLE_RATE
 
 Words: TypeAlias = NDArray[np.uint64]
@@ -44,11 +45,10 @@ _TAPER = np.hanning(FRAME).astype(np.float32)
 
 
 def sign(samples: Samples) -> bytes:
-    padded = np.pad(samples[: MAX_SECONDS * SAMPLE_RATE], FRAME // 4)
-    if len(padded) < FRAME + STEP * HOP:
+    frames = spectra(samples[: MAX_SECONDS * SAMPLE_RATE], _TAPER, FRAME, HOP, early=FRAME // 4)[:-1]
+    if len(frames) <= STEP:
         return b""
-    spectra = rfft(sliding_window_view(padded, FRAME)[::HOP] * _TAPER)
-    bins = np.abs(spectra[:, FIRST_BIN : FIRST_BIN + 2 * (CELLS + 1)])
+    bins = np.abs(frames[:, FIRST_BIN : FIRST_BIN + 2 * (CELLS + 1)])
     slopes = np.diff(np.hypot(bins[:, ::2], bins[:, 1::2]))
     moves = slopes[STEP:] - slopes[:-STEP]
     sizes = np.sort(np.abs(moves))
@@ -56,7 +56,9 @@ def sign(samples: Samples) -> bytes:
     noise = np.sort(medians)[len(medians) // 10]
     strongest_fifth = np.sort(sizes, axis=None)[sizes.size * 4 // 5]  # marked even if no frame is quiet
     bar = np.maximum(medians, min(OVER_NOISE * noise, strongest_fifth))[:, None]
-    return np.trim_zeros(_words(moves > bar, moves < -bar)).tobytes()
+    words = _words(moves > bar, moves < -bar)
+    marked = np.flatnonzero(words)
+    return words[marked[0] : marked[-1] + 1].tobytes() if len(marked) else b""
 
 
 def same_transmission(one: bytes, other: bytes) -> bool:
@@ -115,6 +117,7 @@ class SignatureIndex:
         return None
 
 
+@lru_cache(1)  # a signature is looked for, and then added
 def _sketch(signature: bytes) -> Words:
     """For pairs of cells, whether one mostly moves with or against what the other did a little earlier."""
     bits = np.unpackbits(np.frombuffer(signature, np.uint8)).reshape(-1, 2, CELLS).astype(np.float32)
@@ -129,7 +132,7 @@ def _norm(sketch: Words) -> float:
 
 
 def _words(rose: NDArray[np.bool_], fell: NDArray[np.bool_]) -> Words:
-    return np.packbits(np.hstack([rose, fell]), axis=1).view("<u8")[:, 0]
+    return np.packbits(np.concatenate([rose, fell], axis=1), axis=1).view("<u8")[:, 0]
 
 
 def _marks(words: Words) -> Floats:

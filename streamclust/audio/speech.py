@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from streamclust.arrays import Flags, Floats
-from streamclust.audio.features import Frames
+from streamclust.audio.features import Frames, change
 from streamclust.perceptron import Perceptron
 
 CONTEXT_FRAMES = 130  # no decision depends on a frame further away than this
@@ -36,10 +36,9 @@ def cues(frames: Frames) -> Floats:
             frames.periodicity,
             frames.tonality,
             shape.max(axis=1),
-            np.minimum(_change(frames.log_pitch[:, None], 1), 0.2),
-            np.minimum(_change(energy[:, None], 2), 3),
-            _change(bands, 1),
-            _change(bands, 4),
+            np.minimum(np.abs(change(frames.log_pitch, 1)), 0.2),
+            np.minimum(np.abs(change(energy, 2)), 3),
+            *(np.abs(change(bands, reach)).mean(axis=1) for reach in (1, 4)),
         ]
     )
     nearby_bands = ndimage.uniform_filter1d(bands, 41, axis=0)
@@ -50,10 +49,3 @@ def cues(frames: Frames) -> Floats:
     ]
     trends = [ndimage.uniform_filter1d(local, span, axis=0) for span in (7, 31, 101)]
     return np.column_stack([bands, nearby_bands, local, *trends, *contrasts])
-
-
-def _change(rows: Floats, reach: int) -> Floats:
-    places = np.arange(len(rows))
-    step = rows.take(places + reach, axis=0, mode="clip") - rows.take(places - reach, axis=0, mode="clip")
-    change: Floats = np.abs(step).mean(axis=1)
-    return change

@@ -47,7 +47,6 @@ def replay(
     from rich.progress import track
 
     from streamclust.cli.exports import write_csv, write_rttm
-    from streamclust.cli.report import write_report
     from streamclust.cli.summary import against_truth, print_summary
     from streamclust.cli.transcript import Transcript
     from streamclust.model.folder import load_model
@@ -79,6 +78,8 @@ def replay(
     for path, write in exports:
         write(path, transcripts)
     if report:
+        from streamclust.cli.report import write_report
+
         write_report(report, transcripts, streams)
     for name, transcript in transcripts.items():
         if not json:

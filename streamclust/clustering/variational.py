@@ -8,8 +8,8 @@ import numpy as np
 from scipy import special
 
 from streamclust.arrays import Floats, Indices
-from streamclust.clustering.labels import by_first_appearance, compact, members
-from streamclust.embedding.geometry import membership
+from streamclust.clustering.labels import by_first_appearance, compact
+from streamclust.embedding.geometry import membership, sum_by_cluster, unit_length
 from streamclust.embedding.space import Evidence, Space, stepped
 
 CONCENTRATION = 1.0  # of the Chinese-restaurant prior: a new voice counts as this many segments
@@ -70,29 +70,30 @@ def size_odds(labels: Indices) -> Floats:
 
 def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats, Floats]:
     """Each cluster's best cut, as 0 or 1 a segment; the free energy it gains; its halves' ratio as voices."""
-    sides, member = _halves(space, segments, labels), membership(labels)
-    shares = [member * (sides == side) for side in (0, 1)]
-    left, right = (segments.shared(each) for each in shares)
-    sizes = [each.sum(axis=1) for each in shares]
+    sides, count = _halves(space, segments, labels), int(labels.max()) + 1
+    halves = segments.grouped(labels + count * sides, 2 * count)
+    left, right = halves.rows(slice(count)), halves.rows(slice(count, None))
+    sizes = np.split(np.bincount(labels + count * sides, minlength=2 * count), 2)
     gain = -space.paired_ratios(left, right) - _merge_prior(*sizes)
     return sides, gain * (np.minimum(*sizes) > 0), space.drifting.paired_ratios(left, right)
 
 
 def _halves(space: Space, segments: Evidence, labels: Indices) -> Indices:
     """Two-means within every cluster at once, started from its longest axis."""
-    member, groups = membership(labels), segments.grouped(labels)
-    residuals = (segments.vectors - groups.vectors[labels]) * np.sqrt(space.between / (space.between + 1))
-    weighted = residuals * segments.weights[:, None]
-    reach = np.sum(weighted * residuals, axis=1)
-    axes = residuals[[group[reach[group].argmax()] for group in members(labels)]]
+    centres, count = segments.grouped(labels).vectors, int(labels.max()) + 1
+    residuals = (segments.vectors - centres[labels]) * np.sqrt(space.between / (space.between + 1))
+    weighted = Evidence(residuals * segments.weights[:, None], segments.weights)
+    outermost_first = np.lexsort((-np.vecdot(weighted.sums, residuals), labels))
+    axes: Floats = residuals[outermost_first[np.searchsorted(labels[outermost_first], np.arange(count))]]
     for _ in range(5):
-        axes = (member * np.sum(residuals * axes[labels], axis=1)) @ weighted
-        axes /= np.linalg.norm(axes, axis=1, keepdims=True) + 1e-9
-    sides = np.sum(residuals * axes[labels], axis=1) > 0
+        axes = unit_length(sum_by_cluster(weighted.sums, labels, count, np.vecdot(residuals, axes[labels])))
+    sides = np.vecdot(residuals, axes[labels]) > 0
     for _ in range(3):
-        halves = (Evidence(weighted, segments.weights).shared(member * side) for side in (~sides, sides))
-        left, right = (half.sums / (half.weights[:, None] + 0.5) for half in halves)
-        sides = np.sum((residuals - (left + right)[labels] / 2) * (right - left)[labels], axis=1) > 0
+        halves = weighted.grouped(labels + count * sides, 2 * count)
+        left, right = np.split(halves.sums / (halves.weights[:, None] + 0.5), 2)
+        sides = (
+            np.vecdot(residuals, (right - left)[labels]) > np.vecdot(right + left, right - left)[labels] / 2
+        )
     return np.array(sides, int)
 
 

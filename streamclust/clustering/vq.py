@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
 from streamclust.clustering.labels import compact
-from streamclust.embedding.geometry import membership, unit_length
+from streamclust.embedding.geometry import sum_by_cluster, unit_length
 
 ADAPTATION = 0.005  # the paper's alpha
 _DRAWS_PER_WORD = 200  # in one batch: enough to move a code word about two thirds of the way
@@ -24,10 +24,11 @@ def quantise(directions: Floats, codebook: Floats, rng: Generator) -> Indices:
     count = len(directions)
     for _ in range(_BATCHES):
         draws = rng.multinomial(_DRAWS_PER_WORD * len(codebook), np.full(count, 1 / count))
-        won = membership((directions @ codebook.T).argmax(axis=1), len(codebook)) * draws.astype(np.float32)
-        wins = won.sum(axis=1, keepdims=True)
+        nearest = (directions @ codebook.T).argmax(axis=1)
+        won = sum_by_cluster(directions, nearest, len(codebook), draws.astype(np.float32))
+        wins = np.bincount(nearest, draws, len(codebook)).astype(np.float32)[:, None]
         kept = (1 - ADAPTATION) ** wins
-        codebook = unit_length(kept * codebook + (1 - kept) * (won @ directions) / np.maximum(wins, 1))
+        codebook = unit_length(kept * codebook + (1 - kept) * won / np.maximum(wins, 1))
     return compact((directions @ codebook.T).argmax(axis=1))
 
 
@@ -36,13 +37,13 @@ def random_codebook(directions: Floats, size: int, rng: Generator) -> Floats:
     return directions[rng.choice(len(directions), size, replace=False)]
 
 
-def spread_codebook(directions: Floats, size: int, rng: Generator, start: Floats | None = None) -> Floats:
-    """Add data vectors to `start`, each the best of a few drawn far from the code words so far.
+def spread_codebook(directions: Floats, size: int, rng: Generator) -> Floats:
+    """Data vectors, each the best of a few drawn far from the code words so far.
 
     A plain random start gives one speaker two code words and another none, and no update mends that.
     """
-    words = list(random_codebook(directions, 1, rng) if start is None else start)
-    distance = 1 - (directions @ np.array(words).T).max(axis=1)
+    words = list(random_codebook(directions, 1, rng))
+    distance = 1 - directions @ words[0]
     while len(words) < size:
         cumulative = np.cumsum(np.maximum(distance, 1e-6) ** 2)
         tries = directions[np.searchsorted(cumulative, rng.random(6) * cumulative[-1] * 0.999999)]

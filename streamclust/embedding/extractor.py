@@ -72,7 +72,7 @@ class Extractor:
         return self.begin().heard(samples)
 
     def voiceprints(self, heard: Sequence[Heard]) -> list[Voiceprint]:
-        """A batch costs much less than its segments one by one."""
+        """In a batch the model's matrices stay in the processor's cache, which makes them cheaper."""
         ivectors, conditions = measure(self.variability, heard)
         blocks = [self.whitening.apply(ivectors)]
         if self.network_whitening:

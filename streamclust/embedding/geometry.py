@@ -1,22 +1,36 @@
 """Lengths, distances and sums of rows of vectors."""
 
 import numpy as np
+from scipy import sparse
 
 from streamclust.arrays import Floats, Indices
 
 
 def unit_length(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+    scaled: Floats = vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-12)
     return scaled
 
 
 def squared_distances(these: Floats, those: Floats) -> Floats:
     squared: Floats = these @ (-2 * those.T)
-    squared += np.sum(these**2, axis=1)[:, None]
-    squared += np.sum(those**2, axis=1)
+    squared += np.vecdot(these, these)[:, None]
+    squared += np.vecdot(those, those)
     return np.maximum(squared, 0, out=squared)
 
 
 def membership(labels: Indices, count: int | None = None) -> Floats:
     """A (clusters, segments) matrix of ones and zeros, so that a product with it sums each cluster."""
     return np.equal.outer(np.arange(count or labels.max() + 1), labels).astype(np.float32)
+
+
+def sum_by_cluster(rows: Floats, labels: Indices, count: int, weights: Floats | None = None) -> Floats:
+    """The product of `membership`, scaled by `weights`, with `rows`. It costs the same for any `count`."""
+    scales = np.ones(len(labels), np.float32) if weights is None else weights
+    sums: Floats = sparse.csc_array((scales, labels, np.arange(len(labels) + 1)), (count, len(labels))) @ rows
+    return sums
+
+
+def times_each(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix`, one row at a time: a row's result is then the same to the last bit in any batch."""
+    products: Floats = (rows[..., None, :] @ matrix)[..., 0, :]
+    return products

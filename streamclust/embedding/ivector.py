@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from streamclust.arrays import Floats, Indices
+from streamclust.embedding.geometry import times_each
 from streamclust.embedding.ubm import Ubm
 
 
@@ -54,13 +55,13 @@ class TotalVariability:
 
     def ivectors(self, counts: Floats, offsets: Floats) -> Floats:
         """Posterior means for a batch: counts (n, gaussians) and offsets (n, gaussians, measured)."""
-        evidence = offsets.reshape(len(offsets), -1) @ self._projection
+        evidence = times_each(offsets.reshape(len(offsets), -1), self._projection)
         factors = self.precision_factors(counts)
         return np.array([lapack.spotrs(*pair)[0] for pair in zip(factors, evidence, strict=True)])
 
     def precision_factors(self, counts: Floats) -> list[Floats]:
         """Cholesky factors of I + sum of counts times T'T, upper triangular."""
-        precisions = counts @ self._packed_products
+        precisions = times_each(counts, self._packed_products)
         precisions[:, np.cumsum(np.arange(1, self.rank + 1)) - 1] += 1
         return [lapack.spotrf(lapack.stpttr(self.rank, each)[0], overwrite_a=1)[0] for each in precisions]
 

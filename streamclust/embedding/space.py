@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.embedding.geometry import membership
+from streamclust.embedding.geometry import sum_by_cluster
 
 # However long someone talks, their average stays this far from their voice: another day, another
 # room. Without it, enough speech would prove any two halves of one speaker to be different people.
@@ -33,8 +33,10 @@ class Evidence(NamedTuple):
     def rows(self, chosen: Indices | slice) -> "Evidence":
         return Evidence(self.sums[chosen], self.weights[chosen])
 
-    def grouped(self, labels: Indices) -> "Evidence":
-        return self.shared(membership(labels))
+    def grouped(self, labels: Indices, count: int | None = None) -> "Evidence":
+        count = count or int(labels.max()) + 1
+        weights = np.bincount(labels, self.weights, count).astype(self.weights.dtype)
+        return Evidence(sum_by_cluster(self.sums, labels, count), weights)
 
     def shared(self, shares: Floats) -> "Evidence":
         """Groups that each hold a share, given as (groups, rows), of every row."""
@@ -69,15 +71,17 @@ class Space:
     def ratios(self, these: Evidence, those: Evidence) -> Floats:
         """The same for all pairs, as (these, those). Each distinct weight in `these` costs a product."""
         one, other = self._by_axis(these), self._by_axis(those)
-        joint = np.empty((len(these.weights), len(those.weights)), np.float32)
-        terms, squares = np.hstack([one.sums, one.sums**2 / 2]), other.sums**2
-        for weight, first in zip(*np.unique(these.weights, return_index=True), strict=True):
-            shrink = 1 + (other.weights + one.weights[first]) * self.between
-            variances = self.between / shrink
-            constants = np.sum(squares * variances - np.log(shrink), axis=1) / 2
-            rows = these.weights == weight
-            joint[rows] = terms[rows] @ np.hstack([other.sums * variances, variances]).T + constants
-        return joint - self._log_likelihood(*one)[:, None] - self._log_likelihood(*other)
+        _, firsts, kinds = np.unique(these.weights, return_index=True, return_inverse=True)
+        shrink = 1 + (other.weights + one.weights[firsts, None]) * self.between  # (kinds, those, dimensions)
+        variances = self.between / shrink
+        pulls = other.sums * variances
+        constants = (np.vecdot(pulls, other.sums) - _log_product(shrink)) / 2 - self._log_likelihood(*other)
+        ratios: Floats = constants[kinds] - self._log_likelihood(*one)[:, None]
+        terms = np.hstack([one.sums, one.sums**2 / 2])
+        for kind, slopes in enumerate(np.concatenate([pulls, variances], axis=2)):
+            rows = np.flatnonzero(kinds == kind)
+            ratios[rows] += terms[rows] @ slopes.T
+        return ratios
 
     def scorer(self, those: Evidence, weight: float) -> Callable[[Floats], Floats]:
         """`ratios` for vectors that all have one weight, prepared once for many calls."""
@@ -104,8 +108,13 @@ class Space:
 
     def _log_likelihood(self, sums: Floats, weights: Floats) -> Floats:
         shrink = 1 + weights * self.between
-        total: Floats = np.sum(sums**2 * self.between / shrink - np.log(shrink), axis=-1) / 2
+        total: Floats = (np.vecdot(sums**2 / shrink, self.between) - _log_product(shrink)) / 2
         return total
+
+
+def _log_product(factors: Floats) -> Floats:
+    """Along the last axis, where a product with ones is several times quicker than a sum."""
+    return np.log(factors) @ np.ones(factors.shape[-1], factors.dtype)
 
 
 def squashed(ratios: Floats) -> Floats:

@@ -17,12 +17,15 @@ class Ubm:
     def posteriors(self, rows: Floats) -> tuple[Floats, float]:
         """Each Gaussian's share of each row, and the rows' total log likelihood less its constant."""
         slopes, constants = self._quadratic_form
-        shares = np.hstack([rows, rows * rows]) @ slopes + constants
+        shares = np.hstack([rows, rows * rows]) @ slopes
+        shares += constants
         best = shares.max(axis=1, keepdims=True)
+        shares -= best
         # The floor keeps denormal numbers, which are very slow, out of the products that follow.
-        np.exp(np.maximum(shares - best, -30, out=shares), out=shares)
+        np.exp(np.maximum(shares, -30, out=shares), out=shares)
         total = shares.sum(axis=1, keepdims=True)
-        return shares / total, float(np.sum(best + np.log(total)))
+        shares /= total
+        return shares, float(np.sum(best + np.log(total)))
 
     @cached_property
     def _quadratic_form(self) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from streamclust.arrays import Floats
-from streamclust.embedding.geometry import unit_length
+from streamclust.embedding.geometry import times_each, unit_length
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,5 +26,5 @@ class Whitening:
 
     def apply(self, vectors: Floats) -> Floats:
         """The length is that at which each dimension has unit variance."""
-        whitened: Floats = unit_length((vectors - self.mean) @ self.matrix) * self.dimensions**0.5
+        whitened: Floats = unit_length(times_each(vectors - self.mean, self.matrix)) * self.dimensions**0.5
         return whitened

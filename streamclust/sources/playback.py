@@ -6,7 +6,11 @@ from streamclust.model.model import Model
 from streamclust.sources.arrival import Arrival, Item
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Event
+from streamclust.stream.hearing import Hearing, hear
 from streamclust.stream.settings import StreamSettings
+
+_BATCH_SEGMENTS = 32
+_BATCH_BYTES = 2**21  # of audio, past which no more is read ahead
 
 
 def play(
@@ -18,15 +22,32 @@ def play(
     """
     streams = {} if streams is None else streams
     unsettled: dict[str, Stream] = {}  # those with a label after their last clustering
-    for item in items:
+    for item, hearing in _heard(items, model):
         if item.stream not in streams:
             streams[item.stream] = Stream(item.stream, model, settings)
         stream = unsettled[item.stream] = streams[item.stream]
         if isinstance(item, Arrival):
-            yield stream.add(item.segment), item.speaker
+            yield stream.add(item.segment, hearing=hearing), item.speaker
         else:
             yield item, None
         if stream.due:
             yield unsettled.pop(item.stream).recluster(), None
     for stream in unsettled.values():
         yield stream.recluster(), None
+
+
+def _heard(items: Iterable[Item], model: Model) -> Iterator[tuple[Item, Hearing | None]]:
+    for batch in _batches(items):
+        hearings = iter(hear(model.extractor, [item.segment for item in batch if isinstance(item, Arrival)]))
+        yield from ((item, next(hearings) if isinstance(item, Arrival) else None) for item in batch)
+
+
+def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += len(item.segment.audio) if isinstance(item, Arrival) else 0
+        if len(batch) == _BATCH_SEGMENTS or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -9,6 +9,7 @@ from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 from streamclust.stream import actions, expiry, reports
 from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, rejected
+from streamclust.stream.hearing import Hearing
 from streamclust.stream.job import Job, Result
 from streamclust.stream.labeller import Labeller
 from streamclust.stream.memory import Memory
@@ -42,8 +43,13 @@ class Stream:
         label = self.add(segment)
         return [label, self.recluster()] if self.due else [label]
 
-    def add(self, segment: Segment | bytes, now: float | None = None) -> LabelEvent:
-        """Label a segment, whatever it holds. Expiry counts from `now`, or else from the next `expire`."""
+    def add(
+        self, segment: Segment | bytes, now: float | None = None, hearing: Hearing | None = None
+    ) -> LabelEvent:
+        """Label a segment, whatever it holds. Expiry counts from `now`, or else from the next `expire`.
+
+        `hearing` is what `hear` made of the segment, if it was heard in a batch.
+        """
         if not isinstance(segment, Segment):
             segment = Segment(segment)
         try:
@@ -51,7 +57,8 @@ class Stream:
         except InputError as error:
             time = segment.time if math.isfinite(segment.time or 0) else None
             return rejected(self.name, segment.sent_id, str(error), segment.source, time)
-        return reports.label_event(self.name, self._memory, segment, self._labeller.label(segment, now))
+        receipt = self._labeller.label(segment, now, hearing)
+        return reports.label_event(self.name, self._memory, segment, receipt)
 
     @property
     def waiting(self) -> int:

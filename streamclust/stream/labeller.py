@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.audio.signature import sign
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.errors import AudioError, NoSpeechError
 from streamclust.model.model import Model
 from streamclust.quality.roster import Roster
+from streamclust.stream.hearing import Hearing, hear
 from streamclust.stream.job import build_roster
 from streamclust.stream.matching import RETURN_CONFIDENCE
 from streamclust.stream.memory import Memory
@@ -43,13 +41,14 @@ class Labeller:
     def roster(self, roster: Roster) -> None:
         self._roster = roster
 
-    def label(self, segment: Segment, now: float | None) -> Receipt:
+    def label(self, segment: Segment, now: float | None, hearing: Hearing | None) -> Receipt:
         """Label and remember a segment, unless it is remembered already."""
         digest = segment.digest[:DIGEST_DIGITS]
         id = self._id_for(segment.sent_id, digest)
         if known := self._memory.find(id):
             return known
-        receipt = self._hear(segment, id, digest, now)
+        hearing = hearing or hear(self._model.extractor, [segment])[0]
+        receipt = self._receipt(segment, hearing, id, digest, now)
         for voice in self._memory.admit(receipt):
             self.roster.drop(voice)
         return receipt
@@ -64,21 +63,17 @@ class Labeller:
         seen = [id for id, holder in holders.items() if holder and holder.digest == digest]
         return (seen or [id for id in ids if holders[id] is None] or ids[-1:])[0]
 
-    def _hear(self, segment: Segment, id: str, digest: str, now: float | None) -> Receipt:
-        memory = self._memory
-        facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time}
+    def _receipt(
+        self, segment: Segment, hearing: Hearing, id: str, digest: str, now: float | None
+    ) -> Receipt:
+        memory, (duration, voiceprint, signature, reason) = self._memory, hearing
+        facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time, "duration": duration}
         facts |= {"sequence": memory.counters.arrivals + 1, "revision": memory.revision}
-        try:
-            samples = segment.samples()
-            facts["duration"] = len(samples) / SAMPLE_RATE
-            voiceprint = segment.voiceprint or self._model.extractor.embed(samples)
-        except AudioError as error:
-            return Receipt(status="rejected", reason=str(error), **facts)
-        except NoSpeechError as error:
-            return Receipt(status="no_speech", reason=str(error), speech_seconds=0.0, **facts)
+        if duration is None:
+            return Receipt(status="rejected", reason=reason, **facts)
+        if voiceprint is None:
+            return Receipt(status="no_speech", reason=reason, speech_seconds=0.0, **facts)
         facts["speech_seconds"] = float(voiceprint.speech_seconds)
-
-        signature = sign(samples)
         if original := memory.window.original_of(digest, signature):
             copy = Receipt(status="duplicate", duplicate_of=original.id, **facts)
             return replace(copy, speaker=original.speaker, confidence=original.confidence)
