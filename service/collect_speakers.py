@@ -25,8 +25,8 @@ import numpy as np
 
 from streamclust.audio.decode import decode
 from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.audio.wav import wav_bytes
 from streamclust.errors import AudioError
-from streamclust.sources.wav import wav_bytes
 
 MAX_SEGMENTS = 5000  # the latest, whose audio is held in memory
 

@@ -10,7 +10,7 @@ from streamclust.cli.app import main
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-pytest_plugins = ["tests.mosquitto"]
+pytest_plugins = ["tests.brokers"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]

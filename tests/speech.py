@@ -12,7 +12,7 @@ import pytest
 
 from streamclust.audio.decode import decode
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 TURN_SECONDS = 4.0

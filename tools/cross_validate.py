@@ -11,14 +11,10 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from streamclust.model.folder import load_model, save_model
 from streamclust.training.corpus import Speech, read_corpus
-from streamclust.training.judge import fit_judge
-from streamclust.training.listening import listen
+from streamclust.training.pipeline import calibrate
 from streamclust.training.recipe import FULL
-from streamclust.training.simulation import calibration_traffic
 from streamclust.training.workers import start_workers
 from tools.trials import Trial, play_all
 from tools.yardstick import render, score
@@ -32,14 +28,12 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--model", type=Path)
     args = parser.parse_args()
-    model, rng, runs = load_model(args.model), np.random.default_rng(0), defaultdict(list)
+    model, runs = load_model(args.model), defaultdict(list)
     with start_workers() as workers:
         speech = Speech(read_corpus([args.speech], workers), read_corpus([args.p25], workers))
         for fold in (0, 1):
             fitted, tested = speech.of(speech.speakers[fold::2]), speech.of(speech.speakers[1 - fold :: 2])
-            traffic = calibration_traffic(fitted, RECIPE.calibration_systems, rng)
-            talkgroups = listen(model.extractor, traffic, RECIPE.calibration_systems, workers, "Simulating")
-            judge = fit_judge(model.judge.plda, talkgroups, RECIPE.sessions_per_system, rng, workers)
+            judge = calibrate(model.extractor, model.judge.plda, fitted, RECIPE, fold, workers)
             folder = save_model(args.work / f"fold-{fold}", model.extractor, judge, "").folder
             trials = [
                 Trial(name, track, tested.as_is if name == "p25" else tested.clean, count, folder)

@@ -1,6 +1,6 @@
 """Score a stream over a long life: shift changes, a dominant dispatcher, one-off voices and shared radios.
 
-    python tools/long_session.py SPEECH_DIR [--sessions 10] [--model MODEL_DIR]
+    python -m tools.long_session SPEECH_DIR [--sessions 10] [--model MODEL_DIR]
 
 SPEECH_DIR holds <speaker>/**/<audio files>: at least 64 speakers whom the extractor never met, with about
 160 s each. Four crews work two shifts each, and a shift is as long as the window, so everyone has left the
@@ -94,7 +94,7 @@ class Life:
         self.follow(self.last)
 
     def follow(self, event: ClusteringEvent) -> None:
-        self.final = {id: event.retired.get(was) or was for id, was in self.final.items()} | event.labels
+        self.final = {id: event.speaker_of(id, was) or was for id, was in self.final.items()}
 
     def visits(self) -> Iterator[tuple[str, str, str]]:
         """For each voice in each shift: whether it returns, and whose id its first and its main label are."""

@@ -14,7 +14,7 @@ from streamclust.arrays import Samples
 from streamclust.audio.decode import decode
 from streamclust.audio.features import HOP
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 from streamclust.training.channel import Radio, audible_hops
 
 SCRIPT = Path(__file__).with_name("sample_script.txt")

@@ -1,6 +1,6 @@
 """Conversations in a simulated room, and how well the microphone's turn cutter follows them.
 
-    python tools/room.py SPEECH_DIR [--conversations 12] [--gap 0.2] [--seed 0] [--model MODEL_DIR]
+    python -m tools.room SPEECH_DIR [--conversations 12] [--gap 0.2] [--seed 0] [--model MODEL_DIR]
 
 SPEECH_DIR holds a folder of audio files for each speaker, none of whom the model was trained on.
 """

@@ -9,7 +9,6 @@ memory or the database is much larger in the last quarter than in the second.
 
 import argparse
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,9 +19,9 @@ from pathlib import Path
 from streamclust.agent.settings import AgentSettings
 from streamclust.audio.decode import AUDIO_SUFFIXES, decode
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 from streamclust.stream.settings import StreamSettings
-from tests.mosquitto import Daemon, Mosquitto, Subscriber, wait_for
+from tools.mosquitto import Daemon, Mosquitto, Subscriber, wait_for
 
 TURN_SAMPLES = 2 * SAMPLE_RATE
 IN_FLIGHT = 100  # segments sent and not yet labelled
@@ -40,12 +39,6 @@ def cut_turns(folder):
     return turns
 
 
-def megabytes(daemon):
-    """Resident memory, and the database with its journal."""
-    kilobytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(daemon.process.pid)]))
-    return kilobytes / 2**10, sum(path.stat().st_size for path in daemon.state.glob("state.db*")) / 2**20
-
-
 def soak(daemon, subscriber, turns, segments, streams):
     """Print a table as it goes. Return its sizes, and each segment's status."""
     statuses, sizes, started = {}, [], time.monotonic()
@@ -60,7 +53,7 @@ def soak(daemon, subscriber, turns, segments, streams):
         audio = turns[number // streams % len(turns)]
         subscriber.publish(f"streamclust/soak-{number % streams}/audio/{number}", audio)
         if (number + 1) % (segments // ROWS) == 0:
-            sizes.append(megabytes(daemon))
+            sizes.append(daemon.megabytes())
             row = (
                 f"{number + 1:,}",
                 f"{time.monotonic() - started:.0f}",

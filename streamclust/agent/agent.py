@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 _BATCH_SECONDS = 0.04  # for which a backlog is worked on before what is done is committed
 _TICK_SECONDS = 1.0
+_POLL_SECONDS = 0.1  # between looks for a stream that is due
+_REST_FACTOR = 9  # while labels have a backlog, re-clustering rests this many times as long as it worked
 _Result = TypeVar("_Result")
 
 
@@ -50,7 +52,6 @@ class Agent:
         self.counters = Counters()
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
-        self._changed = asyncio.Event()
 
     @asynccontextmanager
     async def running(self, *, outbox: bool = False, finish: bool = True) -> AsyncIterator[Self]:
@@ -79,7 +80,7 @@ class Agent:
         await self.inbox.join()
         while await self.in_worker(lambda worker: worker.upkeep.visit_next()):
             pass
-        while not await self._recluster_one(hurry=True):
+        while await self._recluster_one(hurry=True):
             pass
         await self._commit()
 
@@ -127,16 +128,18 @@ class Agent:
 
     async def _recluster(self) -> None:
         while True:
-            self._changed.clear()
-            if idle_seconds := await self._recluster_one(hurry=False):
-                await wait_at_most(min(idle_seconds, _TICK_SECONDS), self._changed.wait())
+            started = time.monotonic()
+            if not await self._recluster_one(hurry=False):
+                await asyncio.sleep(_POLL_SECONDS)
+            elif not self.inbox.empty():  # the two threads share one interpreter, and labels come first
+                await wait_at_most(_REST_FACTOR * (time.monotonic() - started), self.inbox.join())
 
-    async def _recluster_one(self, hurry: bool) -> float:
-        """Return 0 after a re-clustering, or else the seconds until one is due."""
+    async def _recluster_one(self, hurry: bool) -> bool:
+        """False if none is due."""
         async with self._reclustering:
             plan = await self.in_worker(lambda worker: worker.upkeep.plan(hurry))
-            if not isinstance(plan, tuple):
-                return plan
+            if plan is None:
+                return False
             (live, job), result, started = plan, None, time.monotonic()
             try:
                 result = await asyncio.wrap_future(self._cluster_thread.submit(job.run))
@@ -145,8 +148,8 @@ class Agent:
                 log.exception("re-clustering failed", extra={"stream": live.stream.name})
             await self.in_worker(lambda worker: worker.upkeep.apply(live, result))
             await self._commit()
-            await self.in_worker(lambda worker: worker.streams.note_job(time.monotonic() - started))
-            return 0.0
+            await self.in_worker(lambda worker: worker.upkeep.schedule.note_job(time.monotonic() - started))
+            return True
 
     async def _keep_up(self) -> None:
         while True:
@@ -188,4 +191,3 @@ class Agent:
                     self.counters.latency.add(self.counters.last_commit - parcel.received)
             parcel.settle()
             self.inbox.task_done()
-            self._changed.set()

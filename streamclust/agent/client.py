@@ -19,8 +19,8 @@ from streamclust.agent.messages import Control, Reply, SegmentMessage, Status, p
 from streamclust.agent.mqtt.dial import dial, new_client, refusal
 from streamclust.agent.settings import BrokerSettings
 from streamclust.agent.topics import QOS, STATUS, Kind, Topics
+from streamclust.audio.wav import wav_bytes
 from streamclust.errors import BrokerError, InputError, SpeakerError
-from streamclust.sources.wav import wav_bytes
 from streamclust.stream.events import ClusteringEvent, Event, LabelEvent
 from streamclust.stream.names import check_stream_name
 from streamclust.stream.segment import Segment

@@ -13,7 +13,6 @@ from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.tasks import background, wait_at_most
 from streamclust.agent.watching import Watching
 from streamclust.agent.work.lanes import FairQueue
-from streamclust.agent.work.parcel import Parcel
 from streamclust.sources.talkgroups import Talkgroups
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ async def _finish(agent: Agent) -> None:
     """Work off what would be lost otherwise. The rest comes again at the next start."""
     inbox = agent.inbox
     for entry in [inbox.get_nowait() for _ in range(inbox.qsize())]:
-        if not (isinstance(entry, Parcel) and entry.replaceable):
+        if not entry.replaceable:
             inbox.put_nowait(entry)
         inbox.task_done()
     if not agent.counters.problem:

@@ -9,11 +9,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.work.parcel import Item, Parcel, digest
+from streamclust.agent.work.parcel import Input, Parcel, digest
 from streamclust.agent.work.worker import Worker
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.watch import FolderWatcher, FoundCall
 from streamclust.stream.events import Source, rejected
+from streamclust.stream.names import DEFAULT_ID_DIGITS
 from streamclust.stream.settings import DEFAULT_STREAM
 
 _POLL_SECONDS = 1.0
@@ -30,12 +31,17 @@ class CallParcel(Parcel):
         self.call = folder, found.key
         self._found, self._room = found, room
 
-    def read(self) -> Sequence[Item]:
+    def read(self) -> Sequence[Input]:
         return self._found.read()
 
-    def refuse(self, reason: str) -> Sequence[Item]:
+    def refuse(self, reason: str) -> Sequence[Input]:
         return [
-            rejected(DEFAULT_STREAM, self.key()[:16], reason, Source(path=f"{self.lane}/{self._found.key}"))
+            rejected(
+                DEFAULT_STREAM,
+                self.key()[:DEFAULT_ID_DIGITS],
+                reason,
+                Source(path=f"{self.lane}/{self._found.key}"),
+            )
         ]
 
     def key(self) -> str:

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from streamclust.agent.settings import BrokerSettings
-from streamclust.errors import InputError
+from streamclust.cli.secrets import read_secret
 
-_PASSWORD_VARIABLE = "STREAMCLUST_PASSWORD"  # not an option: every user can read a command line
+_PASSWORD_VARIABLE = "STREAMCLUST_PASSWORD"
 
 
 def _broker_settings(
@@ -32,15 +31,8 @@ def _broker_settings(
     cert_file: Annotated[Path | None, typer.Option(metavar="FILE", help="A client certificate.")] = None,
     key_file: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's key.")] = None,
 ) -> BrokerSettings:
-    password = _read_password(password_file) if password_file else os.environ.get(_PASSWORD_VARIABLE)
+    password = read_secret(password_file, _PASSWORD_VARIABLE)
     return BrokerSettings(broker, prefix, username, password or None, ca_file, cert_file, key_file)
-
-
-def _read_password(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig").rstrip("\n")
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: a password file must be UTF-8 text") from None
 
 
 def with_broker_options(command: Callable[..., None]) -> Callable[..., None]:

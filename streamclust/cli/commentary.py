@@ -3,11 +3,10 @@
 from rich.console import Console
 from rich.text import Text
 
-from streamclust.cli.terminal import printable
-from streamclust.cli.transcript import Transcript
+from streamclust.cli.terminal import printable, speaker_style
 from streamclust.stream.events import ClusteringEvent, Event, LabelEvent
+from streamclust.stream.transcript import Transcript
 
-_COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 _HEADING = f"{'turn':<5} {'label':<6} {'sure':>4}  {'who it was':<12} what they said"
 _SHOWN_CORRECTIONS = 6
 
@@ -23,7 +22,7 @@ class Commentary:
         confidence = "" if label.confidence is None else f"{label.confidence:.2f}"
         line = Text.assemble(
             f"{label.id:<5} ",
-            (f"{label.speaker or '-':<6}", _style(label.speaker or "")),
+            (f"{label.speaker or '-':<6}", speaker_style(label.speaker)),
             f" {confidence:>4}  {truth or '':<12} ",
             (label.reason or words, "dim"),
         )
@@ -52,8 +51,3 @@ class Commentary:
             more = len(moved) - _SHOWN_CORRECTIONS
             listed = ", ".join(moved[:_SHOWN_CORRECTIONS]) + (f" and {more} more" if more > 0 else "")
             self._console.print(printable(f"{'':6}corrected: {listed}"))
-
-
-def _style(speaker: str) -> str:
-    number = int(speaker[1:]) if speaker[1:].isdecimal() else 0
-    return f"bold {_COLOURS[number % len(_COLOURS)]}"

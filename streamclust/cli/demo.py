@@ -3,21 +3,19 @@
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from streamclust.cli.http_options import HttpOption, HttpTokenOption, http_listener
+from streamclust.cli.http_options import HttpOption, HttpTokenOption, http_port
 from streamclust.cli.options import MethodOption, MinKOption, ModelOption, SpeedOption
 from streamclust.cli.terminal import plain_console
 from streamclust.errors import BrokerError
+from streamclust.sources.sample import SAMPLE, STREAM
 from streamclust.stream.settings import StreamSettings
 
 if TYPE_CHECKING:
     from streamclust.agent.client import Client
     from streamclust.cli.commentary import Commentary
 
-SAMPLE = Path(__file__).parents[1] / "sample"
-STREAM = "sample"
 _FREE_PORT = "127.0.0.1:0"  # a real daemon that starts meanwhile must find its own port free
 _QUIET_SECONDS = 2.0  # longer than a pause between turns at the default speed
 
@@ -46,7 +44,7 @@ def demo(
     load_model(model)  # a bad one is named now, not after waiting for the daemon
     console, watched = plain_console(), sys.stdout.isatty()
     with (
-        http_listener(http, http_token_file) as page,
+        http_port(http, http_token_file) as page,
         embedded_daemon(settings, page) as broker,
         Client(broker) as client,
     ):

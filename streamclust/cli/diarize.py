@@ -1,6 +1,7 @@
 """streamclust diarize"""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,10 +32,10 @@ def diarize(
     from rich.progress import Progress
 
     from streamclust.audio.decode import decode_chunks
-    from streamclust.cli.exports import rttm_line
     from streamclust.cli.summary import print_estimate
-    from streamclust.cli.whole import by_blocks, by_turns
     from streamclust.model.folder import load_model
+    from streamclust.offline.exports import rttm_line
+    from streamclust.offline.whole import by_blocks, by_turns
 
     loaded, notes, clustering = load_model(model), plain_console(stderr=True), None
     with (
@@ -43,7 +44,8 @@ def diarize(
     ):
         try:
             if method in list(MixtureMethod):
-                spans = by_blocks(decode_chunks(sound), loaded, MixtureMethod(method), progress)
+                track = partial(progress.track, description="Learning the speakers")
+                spans = by_blocks(decode_chunks(sound), loaded, MixtureMethod(method), track)
             else:
                 settings = StreamSettings(method=Method(method), window=window, min_k=min_k)
                 spans, clustering = by_turns(decode_chunks(sound), loaded, settings)

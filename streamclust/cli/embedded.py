@@ -11,8 +11,8 @@ from typing import Any
 
 from streamclust.agent.daemon import run_daemon
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
-from streamclust.cli.http_options import dashboard
-from streamclust.dashboard.web.listener import Listener
+from streamclust.cli.dashboard import dashboard
+from streamclust.dashboard.web.port import Port
 from streamclust.errors import MissingExtraError
 
 _HOST = "127.0.0.1"  # amqtt would otherwise listen on every interface
@@ -20,7 +20,7 @@ _ANYONE = {"amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous
 
 
 @contextmanager
-def embedded_daemon(agent: AgentSettings, http: Listener | None) -> Iterator[BrokerSettings]:
+def embedded_daemon(agent: AgentSettings, http: Port | None) -> Iterator[BrokerSettings]:
     """Both run in another thread until the block ends. The broker is listening when it begins."""
     listening: Future[BrokerSettings] = Future()
     leaving = threading.Event()
@@ -37,7 +37,7 @@ def embedded_daemon(agent: AgentSettings, http: Listener | None) -> Iterator[Bro
 
 
 async def _run(
-    agent: AgentSettings, http: Listener | None, listening: Future[BrokerSettings], leaving: threading.Event
+    agent: AgentSettings, http: Port | None, listening: Future[BrokerSettings], leaving: threading.Event
 ) -> None:
     try:
         from amqtt.broker import Broker

@@ -46,13 +46,13 @@ def replay(
     """Label a recorded session, with no broker."""
     from rich.progress import track
 
-    from streamclust.cli.exports import write_csv, write_rttm
     from streamclust.cli.summary import against_truth, print_summary
-    from streamclust.cli.transcript import Transcript
     from streamclust.model.folder import load_model
-    from streamclust.sources.playback import play
+    from streamclust.offline.exports import write_csv, write_rttm
+    from streamclust.offline.playback import play
     from streamclust.sources.session import read_session
     from streamclust.sources.talkgroups import Talkgroups
+    from streamclust.stream.transcript import Transcript
 
     settings = StreamSettings(method=method, window=window, min_k=min_k)
     recordings = read_session(session, stream, Talkgroups.parse(group, ignore)).recordings

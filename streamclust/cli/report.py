@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from streamclust.cli.transcript import Transcript
 from streamclust.dashboard.report import report_html
-from streamclust.dashboard.view import Estimate, Snapshot, StreamView, Turn
+from streamclust.dashboard.view import DrawnTurn, Point, Snapshot, StreamView
 from streamclust.stream.engine import Stream
+from streamclust.stream.transcript import Transcript
 
 
 def write_report(path: Path, transcripts: Mapping[str, Transcript], streams: Mapping[str, Stream]) -> None:
@@ -16,7 +16,9 @@ def write_report(path: Path, transcripts: Mapping[str, Transcript], streams: Map
 
 def _view(transcript: Transcript, stream: Stream) -> StreamView:
     turns = [
-        Turn.of(turn.label, turn.speaker) for turn in transcript.turns if turn.label.status != "duplicate"
+        DrawnTurn.of(turn.label, turn.speaker)
+        for turn in transcript.turns
+        if turn.label.status != "duplicate"
     ]
-    estimates = [Estimate(each.segments, each.quality, true_k=each.true_k) for each in transcript.checkpoints]
+    estimates = [Point(each.segments, each.quality, true_k=each.true_k) for each in transcript.checkpoints]
     return Snapshot.of(stream).view(turns, estimates)

@@ -8,7 +8,7 @@ import typer
 
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings, Shard, default_state
 from streamclust.cli.broker_options import with_broker_options
-from streamclust.cli.http_options import HttpOption, HttpTokenOption, dashboard, http_listener
+from streamclust.cli.http_options import HttpOption, HttpTokenOption, http_port
 from streamclust.cli.options import (
     GroupOption,
     IgnoreOption,
@@ -101,7 +101,8 @@ def serve(
         ignore=tuple(ignore or ()),
     )
     from streamclust.agent.process import run_until_signalled
+    from streamclust.cli.dashboard import dashboard
 
-    with http_listener(http, http_token_file) as listener:
-        beside = dashboard(listener, broker)
+    with http_port(http, http_token_file) as port:
+        beside = dashboard(port, broker)
         run_until_signalled(settings, log_level.upper(), log_json=log_format is LogFormat.JSON, beside=beside)

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from streamclust.cli.terminal import printable
-from streamclust.cli.transcript import Transcript
 from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.transcript import Transcript
 
 MIN_SCORED_SEGMENTS = 20  # smaller windows are many and trivial, and would swamp the figures
 GOOD_K = 0.9  # a clustering that the gate should let through

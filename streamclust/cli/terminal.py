@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.console import Console
 
+_COLOURS = ("blue", "cyan", "magenta", "green", "yellow", "red")
+
 
 def printable(text: object) -> str:
     """One line, with escapes and other control characters spelled out."""
@@ -21,3 +23,9 @@ def plain_console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def speaker_style(speaker: str | None) -> str:
+    if not speaker or not speaker[1:].isdecimal():
+        return "dim"
+    return f"bold {_COLOURS[int(speaker[1:]) % len(_COLOURS)]}"

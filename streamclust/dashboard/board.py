@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from streamclust.agent.work.parcel import Outcome
 from streamclust.dashboard.clips import Clips
-from streamclust.dashboard.view import Estimate, Snapshot, Turn
+from streamclust.dashboard.view import DrawnTurn, Point, Snapshot
 from streamclust.errors import InputError
 from streamclust.stream.events import ClusteringEvent, LabelEvent
 from streamclust.stream.names import check_stream_name
@@ -26,8 +26,9 @@ class Trail:
     revision: int = 0
     speakers: int = 0
     last_labelled: str | None = None
-    estimates: deque[Estimate] = field(default_factory=lambda: deque(maxlen=MAX_ESTIMATES))
-    unlabelled: dict[str, tuple[str | None, Turn]] = field(default_factory=dict)  # with the id it came after
+    estimates: deque[Point] = field(default_factory=lambda: deque(maxlen=MAX_ESTIMATES))
+    # Each with the id that it came after.
+    unlabelled: dict[str, tuple[str | None, DrawnTurn]] = field(default_factory=dict)
 
 
 class Board:
@@ -60,17 +61,19 @@ class Board:
         trail = self.touch(clustering.stream)
         if clustering.revision > trail.revision:  # the latest one is also repeated
             trail.revision, trail.speakers = clustering.revision, len(clustering.speakers)
-            trail.estimates.append(Estimate(len(clustering.labels), clustering.quality, time.time()))
+            trail.estimates.append(Point(len(clustering.labels), clustering.quality, time.time()))
 
-    def turns(self, snapshot: Snapshot, is_recorded: Callable[[str], bool]) -> list[Turn]:
+    def turns(self, snapshot: Snapshot, is_recorded: Callable[[str], bool]) -> list[DrawnTurn]:
         """The window, with the recent unlabelled segments where they came."""
-        following: dict[str | None, list[Turn]] = {}
+        following: dict[str | None, list[DrawnTurn]] = {}
         for after, turn in self.trails.get(snapshot.stream, Trail()).unlabelled.values():
             following.setdefault(after, []).append(turn)
         turns = []
         for id, started, duration, speaker, _ in snapshot.window:
             clip = self.clips.find(snapshot.stream, id)
-            turns.append(Turn.of(clip.label, speaker) if clip else Turn(id, started, duration, speaker))
+            turns.append(
+                DrawnTurn.of(clip.label, speaker) if clip else DrawnTurn(id, started, duration, speaker)
+            )
             turns += following.get(id, [])
         # No label came before these since the start, so a stored window may be older than they are.
         for turn in following.get(None, []):
@@ -86,7 +89,7 @@ class Board:
         if label.status == "labelled":
             trail.last_labelled = label.id
         elif label.status != "duplicate":
-            turn = Turn.of(label, None)
+            turn = DrawnTurn.of(label, None)
             turn.time = turn.time or time.time()
             trail.unlabelled[label.id] = trail.last_labelled, turn
             if len(trail.unlabelled) > MAX_UNLABELLED:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 from streamclust.stream.events import ClusteringEvent, LabelEvent
 from streamclust.stream.segment import Segment
 
@@ -47,11 +47,9 @@ class Clips:
 
     def follow(self, clustering: ClusteringEvent) -> None:
         """Take in corrections, and drop the audio of voices that are gone, even from before the window."""
-        labels, retired = clustering.labels, clustering.retired
         for id, clip in list(self._streams.get(clustering.stream, {}).items()):
             if clip.speaker is not None:
-                speaker = labels.get(clip.label.duplicate_of or id, clip.speaker)
-                clip.speaker = retired.get(speaker, speaker)
+                clip.speaker = clustering.speaker_of(clip.label.duplicate_of or id, clip.speaker)
                 if clip.speaker is None:
                     self._remove(clustering.stream, id)
 

@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from streamclust.agent.agent import Agent
 from streamclust.agent.counters import Counters, Timing
 from streamclust.dashboard.board import Board
-from streamclust.stream.events import Status
+from streamclust.stream.events import LabelStatus
 
 STALLED_SECONDS = 60.0  # without a commit; even an idle agent makes one every second
 _QUANTILES = (0.5, 0.9, 0.99)
@@ -35,7 +35,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         counters = self._agent.counters
         segments = CounterMetricFamily("streamclust_segments", "Segments answered.", labels=["status"])
-        for status in get_args(Status):
+        for status in get_args(LabelStatus):
             segments.add_metric([status], counters.segments[status])
         yield segments
         yield CounterMetricFamily("streamclust_dropped", "QoS 0 messages lost.", counters.dropped)
@@ -50,7 +50,7 @@ class Metrics(Collector):
             GaugeMetricFamily(f"streamclust_{name}", meaning, labels=["stream"])
             for name, meaning in (
                 ("estimated_k", "Of the latest clustering."),
-                ("estimated_k_low", "True K is at least this nine times in ten."),
+                ("estimated_k_low", "A value that true K very likely reaches."),
                 ("usable", "1 if the latest clustering is usable."),
                 ("speakers", "In the latest clustering."),
             )

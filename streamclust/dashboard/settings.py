@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from streamclust.errors import InputError
 
 DEFAULT_ADDRESS = "127.0.0.1:8080"
-TOKEN_VARIABLE = "STREAMCLUST_HTTP_TOKEN"  # not an option: every user can read a command line
+TOKEN_VARIABLE = "STREAMCLUST_HTTP_TOKEN"
 MIN_TOKEN_LENGTH = 16  # characters
 
 

@@ -16,7 +16,7 @@ _PLACE_DECIMALS = 2
 
 
 @dataclass(slots=True)
-class Turn:
+class DrawnTurn:
     id: str
     time: float | None
     duration: float | None
@@ -35,7 +35,7 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
-class Estimate:
+class Point:
     """One clustering, as a point in the chart of K."""
 
     segments: int
@@ -47,10 +47,10 @@ class Estimate:
 class StreamView(Message):
     stream: str
     min_k: float
-    turns: list[Turn]  # oldest first
+    turns: list[DrawnTurn]  # oldest first
     speakers: list[KnownSpeaker]
     clustering: ClusteringEvent | None  # without its labels, which the turns have
-    estimates: list[Estimate]
+    estimates: list[Point]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Snapshot:
         state = stream.window(), stream.speakers(), stream.clustering
         return cls(stream.name, stream.model, stream.settings.min_k, *state)
 
-    def view(self, turns: Sequence[Turn], estimates: Sequence[Estimate]) -> StreamView:
+    def view(self, turns: Sequence[DrawnTurn], estimates: Sequence[Point]) -> StreamView:
         """Also gives each turn of the window its place on the map."""
         places = self._places()
         for turn in reversed(turns):  # an id may have been used before

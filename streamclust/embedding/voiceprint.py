@@ -11,7 +11,7 @@ from streamclust.arrays import Floats
 CONDITIONS = 4  # a vector ends in this many measures of the recording, such as its noise
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Voiceprint:
     """One segment's voice, or the average of several segments of one voice.
 

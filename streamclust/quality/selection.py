@@ -15,7 +15,7 @@ from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.quality.estimator import Estimate
 from streamclust.quality.familiarity import mostly_strange
 from streamclust.quality.judge import Judge
-from streamclust.quality.verdict import Candidate, Verdict
+from streamclust.quality.verdict import UNFAMILIAR, Candidate, Verdict
 
 FEWEST_SEGMENTS = 8  # in a usable window
 FEWEST_SECONDS = 12.0  # of speech in it
@@ -103,7 +103,7 @@ def _verdict(
     if scant:
         reason = f"too little speech so far: it takes {FEWEST_SEGMENTS} segments and {FEWEST_SECONDS:g} s"
     elif strange:
-        reason = "the audio is unlike anything that the model was trained on"
+        reason = UNFAMILIAR
     elif k_low < min_k:
         reason = f"K may be as low as {np.floor(100 * k_low) / 100:.2f}, and {min_k:g} is asked for"
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:  # the command line reads the default below, and must start wi
     from streamclust.arrays import Flags, Floats, Indices
 
 DEFAULT_MIN_K = 0.8
+UNFAMILIAR = "the audio is unlike anything that the model was trained on"
 
 
 class Candidate(NamedTuple):

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from streamclust.audio.limits import MAX_BYTES
 from streamclust.errors import InputError
 from streamclust.stream.events import LabelEvent, Source, rejected
-from streamclust.stream.names import MAX_ID_LENGTH, printable
+from streamclust.stream.names import MAX_ID_LENGTH, sanitised
 from streamclust.stream.segment import Segment
 
 _READ_BYTES = 2**16
@@ -61,7 +61,7 @@ def read_bounded(path: Path) -> bytes:
 
 def fitted(text: str, max_length: int, reserved: str = "") -> str:
     """A name made of text that nobody chose as one. If it must change, a digest keeps it distinct."""
-    name = printable(text, max_length).translate(dict.fromkeys(map(ord, reserved), "-"))
+    name = sanitised(text, max_length).translate(dict.fromkeys(map(ord, reserved), "-"))
     if name == text:
         return name
     digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:8]

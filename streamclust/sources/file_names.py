@@ -12,27 +12,27 @@ _AIRBAND = re.compile(r"(?P<channel>.+)_(?P<time>\d{8}_\d{6})(?P<frequency>_\d+)
 
 
 @dataclass(frozen=True)
-class Heard:
+class NamedCall:
     system: str
     talkgroup: str
     time: float | None
     radio_id: str | None = None
 
 
-def _sdrtrunk(name: str) -> Heard | None:
+def _sdrtrunk(name: str) -> NamedCall | None:
     """The site and channel are left out: a talkgroup has the same speakers wherever it is heard."""
     found = _SDRTRUNK.fullmatch(name)
     if not found:
         return None
     radio = None if found["radio"] == "0" else found["radio"]
-    return Heard(found["system"], found["talkgroup"], _epoch(found["time"], zone=None), radio)
+    return NamedCall(found["system"], found["talkgroup"], _epoch(found["time"], zone=None), radio)
 
 
-def _airband(name: str) -> Heard | None:
+def _airband(name: str) -> NamedCall | None:
     found = _AIRBAND.fullmatch(name)
     if not found:
         return None
-    return Heard("", found["channel"] + (found["frequency"] or ""), _epoch(found["time"], UTC))
+    return NamedCall("", found["channel"] + (found["frequency"] or ""), _epoch(found["time"], UTC))
 
 
 def _epoch(stamp: str, zone: tzinfo | None) -> float | None:
@@ -45,6 +45,6 @@ def _epoch(stamp: str, zone: tzinfo | None) -> float | None:
 _RECORDERS = (_sdrtrunk, _airband)
 
 
-def read_file_name(name: str) -> Heard | None:
+def read_file_name(name: str) -> NamedCall | None:
     """None if no known recorder writes such a name."""
     return next(filter(None, (read(name) for read in _RECORDERS)), None)

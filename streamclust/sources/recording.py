@@ -11,11 +11,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from streamclust.audio.wav import wav_bytes
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.cells import MAX_EPOCH_SECONDS, guarded
 from streamclust.sources.table import TABLE_FILE, read_table
-from streamclust.sources.wav import wav_bytes
 from streamclust.stream.events import LabelEvent
 
 FORMAT_FILE = "streamclust-recording.json"
@@ -94,11 +94,14 @@ class SessionRecorder:
             return self._latest.get((stream, id))
 
     def forget(self, stream: str, ids: Iterable[str]) -> None:
-        """Remove these segments, and the copies of them."""
-        wanted = set(ids)
+        """Remove these segments, and the copies of them. An earlier use of an id may be another voice's."""
+        wanted, files = set(ids), set()
         with self._lock:
-            rows = (row for row in self._rows if row.get("stream") == stream)
-            self._remove({row["file"] for row in rows if wanted & {row.get("id"), row.get("duplicate_of")}})
+            for row in reversed(self._rows):
+                if row.get("stream") == stream and wanted & {row.get("id"), row.get("duplicate_of")}:
+                    files.add(row["file"])
+                    wanted.discard(row.get("id", ""))
+            self._remove(files)
 
     def _make_room(self, needed: int) -> bool:
         if self._bytes + needed > self._max_bytes and needed <= self._max_bytes * _LOW_WATER:

@@ -23,12 +23,9 @@ from streamclust.stream.settings import DEFAULT_STREAM
 
 @dataclass(frozen=True)
 class Session:
-    """Audio is read only as it is reached. The length counts recordings: a call may hold several segments."""
+    """Audio is read only as it is reached. One recording, such as a call, may hold several segments."""
 
     recordings: Sequence[Callable[[], list[Item]]]
-
-    def __len__(self) -> int:
-        return len(self.recordings)
 
     def __iter__(self) -> Iterator[Item]:
         for read in self.recordings:

@@ -1,7 +1,6 @@
 """trunk-recorder's calls, from its MQTT plugin or its files, cut into transmissions."""
 
 import base64
-import hashlib
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -10,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from streamclust.arrays import Samples
 from streamclust.audio.decode import decode
-from streamclust.audio.limits import MAX_BYTES, SAMPLE_RATE
+from streamclust.audio.limits import MAX_BYTES, MAX_JSON_BYTES, SAMPLE_RATE
 from streamclust.errors import InputError, StreamclustError
 from streamclust.sources.arrival import Arrival, Item, fitted
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.stream.events import LabelEvent, Source, rejected
-from streamclust.stream.names import MAX_ID_LENGTH
+from streamclust.stream.names import MAX_ID_LENGTH, default_id
 from streamclust.stream.segment import Segment
 
 UNREADABLE_STREAM = "trunk-recorder"  # takes the labels of calls whose talkgroup cannot be told
@@ -69,8 +68,8 @@ class _Message(_Lenient):
 def read_call_message(payload: bytes, topic: str, talkgroups: Talkgroups) -> list[Item]:
     """The transmissions of one message on the plugin's audio topic. Bad input becomes a rejection."""
     source = Source(topic=topic)
-    if len(payload) > MAX_BYTES:
-        error = InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB")
+    if len(payload) > MAX_JSON_BYTES:
+        error = InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB of audio")
         return [unreadable_call(payload, error, source)]
     try:
         call = _Message.model_validate_json(payload).call
@@ -84,7 +83,7 @@ def unreadable_call(data: bytes, error: ValidationError | InputError, source: So
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         reason = f"not a trunk-recorder call ({'.'.join(map(str, first['loc'])) or 'JSON'}: {first['msg']})"
-    return rejected(UNREADABLE_STREAM, hashlib.sha256(data).hexdigest()[:16], reason, source)
+    return rejected(UNREADABLE_STREAM, default_id(data), reason, source)
 
 
 def read_call(

@@ -9,7 +9,7 @@ from streamclust.errors import AudioError, InputError, NoSpeechError, SpeakerErr
 from streamclust.model.model import Model
 from streamclust.stream.matching import SAME_VOICE, SameVoice
 from streamclust.stream.memory import Memory
-from streamclust.stream.names import MAX_NAME_LENGTH, check_text, printable
+from streamclust.stream.names import MAX_NAME_LENGTH, check_text, sanitised
 from streamclust.stream.segment import Segment
 from streamclust.stream.speakers import MAX_ENROLMENT_FILES
 from streamclust.stream.voices import pooled
@@ -29,7 +29,7 @@ def find(memory: Memory, speaker: str) -> str:
     heir = memory.voices.shown(speaker).id if speaker in memory.voices else memory.retired.get(speaker)
     if heir:
         raise SpeakerError(f"speaker {speaker} has been merged into {heir}")
-    raise SpeakerError(f"there is no speaker {printable(speaker, MAX_NAME_LENGTH)!r}")
+    raise SpeakerError(f"there is no speaker {sanitised(speaker, MAX_NAME_LENGTH)!r}")
 
 
 def name(memory: Memory, id: str, name: str | None) -> None:

@@ -63,7 +63,7 @@ class Stream:
     @property
     def waiting(self) -> int:
         """Labelled segments that no re-clustering has taken in yet."""
-        return len(self._memory.window.after(self._memory.counters.reclustered))
+        return len(self._memory.window.after(self._memory.progress.reclustered))
 
     @property
     def due(self) -> bool:
@@ -89,7 +89,7 @@ class Stream:
             voices=dict(memory.voices),
             curated=frozenset(memory.voices.curated()),
             revision=memory.revision,
-            arrivals=memory.counters.arrivals,
+            arrivals=memory.progress.arrivals,
         )
 
     def apply(self, result: Result) -> ClusteringEvent | None:
@@ -164,7 +164,7 @@ class Stream:
         self._revise(self.plan().judge_as_is(self.clustering.method if self.clustering else None))
 
     def _correct(self, result: Result) -> ClusteringEvent:
-        self._memory.counters.reclustered = result.job.arrivals
+        self._memory.progress.reclustered = result.job.arrivals
         return self._revise(result)
 
     def _revise(self, result: Result) -> ClusteringEvent:

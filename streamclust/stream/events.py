@@ -4,9 +4,9 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
-from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, printable
+from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, sanitised
 
-Status: TypeAlias = Literal["labelled", "no_speech", "duplicate", "rejected"]
+LabelStatus: TypeAlias = Literal["labelled", "no_speech", "duplicate", "rejected"]
 Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
 # A file name need not be valid Unicode, but JSON must be.
 Text: TypeAlias = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
@@ -45,7 +45,7 @@ class LabelEvent(Message):
     duration: float | None = Field(default=None, description="Decoded length in seconds.")
     speech_seconds: float | None = None
     source: Source = Source()
-    status: Status
+    status: LabelStatus
     speaker: str | None = None
     name: str | None = None
     confidence: Share | None = Field(default=None, description="The probability that the label is right.")
@@ -62,7 +62,7 @@ class Quality(Message):
     k: Share = Field(description="sqrt(ACP * ASP), with purities weighted by size.")
     acp: Share = Field(description="Average cluster purity.")
     asp: Share = Field(description="Average speaker purity.")
-    k_low: Share = Field(description="True K is at least this nine times in ten.")
+    k_low: Share = Field(description="A value that true K very likely reaches.")
     usable: bool
     reason: str | None = Field(description="Why the window is not usable.")
 
@@ -102,6 +102,10 @@ class ClusteringEvent(Message):
     retired: dict[str, str | None] = Field(description="Recently ended ids, and what each was merged into.")
     candidates: list[Candidate] = []
 
+    def speaker_of(self, segment: str, earlier: str) -> str | None:
+        """Who a segment belongs to now, even if it has left the window. None if its voice is forgotten."""
+        return self.labels.get(segment) or self.retired.get(earlier, earlier)
+
 
 Event: TypeAlias = LabelEvent | ClusteringEvent
 
@@ -111,8 +115,8 @@ def rejected(
 ) -> LabelEvent:
     """The label of input that never became a segment. Its stream or id may be the very fault."""
     return LabelEvent(
-        stream=printable(stream, MAX_NAME_LENGTH),
-        id=printable(id, MAX_ID_LENGTH),
+        stream=sanitised(stream, MAX_NAME_LENGTH),
+        id=sanitised(id, MAX_ID_LENGTH),
         time=time,
         source=source or Source(),
         status="rejected",

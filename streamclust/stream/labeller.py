@@ -29,11 +29,11 @@ class Labeller:
         if self._roster is None:
             memory = self._memory
             clustered = [
-                turn for turn in memory.window.values() if turn.sequence <= memory.counters.clustered
+                turn for turn in memory.window.values() if turn.sequence <= memory.progress.clustered
             ]
             speakers = [turn.speaker for turn in clustered]
             self._roster = build_roster(self._model, clustered, speakers, list(memory.voices.values()))
-            for turn in memory.window.after(memory.counters.clustered):
+            for turn in memory.window.after(memory.progress.clustered):
                 self._roster.add(turn.speaker, turn.voiceprint)
         return self._roster
 
@@ -68,7 +68,7 @@ class Labeller:
     ) -> Receipt:
         memory, (duration, voiceprint, signature, reason) = self._memory, hearing
         facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time, "duration": duration}
-        facts |= {"sequence": memory.counters.arrivals + 1, "revision": memory.revision}
+        facts |= {"sequence": memory.progress.arrivals + 1, "revision": memory.revision}
         if duration is None:
             return Receipt(status="rejected", reason=reason, **facts)
         if voiceprint is None:

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 
 from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.rows import Counters, Receipt, Turn, Voice
+from streamclust.stream.rows import Progress, Receipt, Turn, Voice
 from streamclust.stream.settings import StreamSettings
 from streamclust.stream.table import Table
+from streamclust.stream.turns import Turns
 from streamclust.stream.voices import Voices, remains_of
-from streamclust.stream.window import Window
 
 MAX_RETIRED = 200  # ended ids that a clustering still lists
 PASSER_BY_SEGMENTS = 2  # a full gallery first lets go of voices that were heard no more often
@@ -17,8 +17,8 @@ PASSER_BY_SEGMENTS = 2  # a full gallery first lets go of voices that were heard
 class Memory:
     def __init__(self, settings: StreamSettings, extractor: str) -> None:
         self.settings = settings
-        self.counters = Counters(extractor=extractor)
-        self.window = Window()
+        self.progress = Progress(extractor=extractor)
+        self.window = Turns()
         self.receipts = Table("receipt", Receipt)  # of recent segments that are not in the window
         self.voices = Voices()
         self.retired: dict[str, str | None] = {}  # oldest first; replaced, never changed in place
@@ -33,14 +33,14 @@ class Memory:
 
     def issue(self) -> str:
         """A speaker id that this stream has never used."""
-        self.counters.speakers += 1
-        id = f"S{self.counters.speakers}"
+        self.progress.speakers += 1
+        id = f"S{self.progress.speakers}"
         self.voices.put(id, Voice(id=id))
         return id
 
     def admit(self, receipt: Receipt) -> list[str]:
         """Remember an arrival. Return the voices that had to go to make room."""
-        self.counters.arrivals = receipt.sequence
+        self.progress.arrivals = receipt.sequence
         if isinstance(receipt, Turn):
             self.window.put(receipt.id, receipt)
         else:
@@ -52,12 +52,12 @@ class Memory:
         someone_left = False
         while len(self.window) > self.settings.window:
             turn = self.window.pop(self.window.oldest().id)
-            self.voices.take_in(turn.speaker, remains_of(turn, self.counters.arrivals))
+            self.voices.take_in(turn.speaker, remains_of(turn, self.progress.arrivals))
             away = turn.speaker not in self.window.sizes
             self.voices.put(turn.speaker, replace(self.voices[turn.speaker], away=away))
             someone_left |= away
             kept = {field.name: getattr(turn, field.name) for field in fields(Receipt)}
-            self.receipts.put(turn.id, replace(Receipt(**kept), sequence=self.counters.arrivals))
+            self.receipts.put(turn.id, replace(Receipt(**kept), sequence=self.progress.arrivals))
         while len(self.receipts) > self.settings.window:
             self.receipts.pop(self.receipts.oldest().id)
         return self.trim_gallery() if someone_left else []

@@ -1,11 +1,13 @@
 """The rules for what users call their streams, segments and speakers."""
 
+import hashlib
 import re
 
 from streamclust.errors import InputError
 
 MAX_ID_LENGTH = 64  # characters, for segment ids and radio ids
 MAX_NAME_LENGTH = 128  # characters, for streams and speakers
+DEFAULT_ID_DIGITS = 16
 
 # Control characters, and the code points that UTF-8 or MQTT cannot carry.
 _NONCHARACTERS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
@@ -29,6 +31,11 @@ def check_segment_id(id: str) -> None:
     check_text("a segment id", id, MAX_ID_LENGTH)
 
 
-def printable(text: str, max_length: int) -> str:
+def default_id(data: bytes) -> str:
+    """For input that brings no id of its own."""
+    return hashlib.sha256(data).hexdigest()[:DEFAULT_ID_DIGITS]
+
+
+def sanitised(text: str, max_length: int) -> str:
     """What can be shown of a text that broke the rules."""
     return _UNPRINTABLE.sub("\ufffd", text[:max_length])

@@ -8,10 +8,10 @@ from operator import attrgetter
 from streamclust.errors import StateError
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.memory import Memory
-from streamclust.stream.rows import RECORD_FORMAT, Counters
+from streamclust.stream.rows import RECORD_FORMAT, Progress
 from streamclust.stream.table import Changes, RecordKey, codec
 
-COUNTERS = ("stream", "counters")
+PROGRESS = ("stream", "counters")
 RETIRED = ("stream", "retired")
 CLUSTERING = ("stream", "clustering")
 
@@ -30,15 +30,15 @@ class Records:
             changes[RETIRED] = json.dumps(memory.retired).encode()
         if memory.clustering and memory.clustering is not self._clustering:
             changes[CLUSTERING] = memory.clustering.to_json().encode()
-        if changes or memory.counters != self._counters:
-            changes[COUNTERS] = codec(Counters).dump_json(memory.counters)
+        if changes or memory.progress != self._progress:
+            changes[PROGRESS] = codec(Progress).dump_json(memory.progress)
         self._mark_stored()
         return changes
 
     def load(self, stream: str, records: Mapping[RecordKey, bytes]) -> None:
         """Fill an empty memory. Raise StateError if the records are damaged or do not fit."""
         try:
-            self._check_fit(stream, json.loads(records[COUNTERS]))
+            self._check_fit(stream, json.loads(records[PROGRESS]))
             self._read(records)
         except (KeyError, TypeError, ValueError) as error:
             raise StateError(
@@ -47,13 +47,13 @@ class Records:
             ) from error
         self._mark_stored()
 
-    def _check_fit(self, stream: str, counters: Mapping[str, int | str]) -> None:
-        if counters["format"] != RECORD_FORMAT:
+    def _check_fit(self, stream: str, progress: Mapping[str, int | str]) -> None:
+        if progress["format"] != RECORD_FORMAT:
             raise StateError(
-                f"stream {stream!r} is stored in format {counters['format']}, and this release reads "
+                f"stream {stream!r} is stored in format {progress['format']}, and this release reads "
                 f"format {RECORD_FORMAT}: upgrade streamclust"
             )
-        if counters["extractor"] != self._memory.counters.extractor:
+        if progress["extractor"] != self._memory.progress.extractor:
             raise StateError(
                 f"the voiceprints of stream {stream!r} were made by another extractor: "
                 "use the model that made them, or start with an empty state"
@@ -61,7 +61,7 @@ class Records:
 
     def _read(self, records: Mapping[RecordKey, bytes]) -> None:
         memory = self._memory
-        memory.counters = codec(Counters).validate_json(records[COUNTERS])
+        memory.progress = codec(Progress).validate_json(records[PROGRESS])
         memory.voices.load(records, order=lambda voice: int(voice.id[1:]))
         memory.window.load(records, order=attrgetter("sequence"))
         memory.receipts.load(records, order=attrgetter("sequence"))
@@ -74,5 +74,5 @@ class Records:
 
     def _mark_stored(self) -> None:
         memory = self._memory
-        self._counters, self._retired = replace(memory.counters), memory.retired
+        self._progress, self._retired = replace(memory.progress), memory.retired
         self._clustering = memory.clustering

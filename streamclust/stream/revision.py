@@ -41,7 +41,7 @@ def revise(stream: str, memory: Memory, result: Result) -> ClusteringEvent:
         roster.drop(id)
 
     event = memory.clustering = clustering_event(stream, memory, result, [turn.id for turn in stayed])
-    memory.counters.clustered = job.arrivals
+    memory.progress.clustered = job.arrivals
     for id, speaker in event.changed.items():
         memory.window.put(id, replace(memory.window[id], announced=speaker))
     return event

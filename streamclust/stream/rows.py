@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import ConfigDict, PlainSerializer, PlainValidator, with_config
 
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.events import Status
+from streamclust.stream.events import LabelStatus
 
 RECORD_FORMAT = 1  # raise it when a stored row, or the audio signature in it, changes its meaning
 
@@ -33,7 +33,7 @@ class Receipt:
     id: str
     sequence: int  # place among the stream's arrivals
     digest: str
-    status: Status
+    status: LabelStatus
     revision: int
     time: float | None
     duration: float | None = None
@@ -81,7 +81,7 @@ class Voice:
 
 
 @dataclass(slots=True, kw_only=True)
-class Counters:
+class Progress:
     format: int = RECORD_FORMAT
     extractor: str  # fingerprint of what made the voiceprints
     arrivals: int = 0

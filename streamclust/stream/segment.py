@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import numbers
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, InputError
 from streamclust.stream.events import Source
-from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_text
+from streamclust.stream.names import DEFAULT_ID_DIGITS, MAX_ID_LENGTH, check_segment_id, check_text
 
 MAX_META_DEPTH = 32
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
@@ -32,6 +33,16 @@ class Segment:
     # What the stream's own extractor makes of this audio, if that was worked out while it was spoken.
     voiceprint: Voiceprint | None = field(default=None, repr=False)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.audio, bytes | bytearray | memoryview | np.ndarray):
+            kind = type(self.audio).__name__
+            raise InputError(f"audio must be a file's bytes (path.read_bytes()) or samples, not {kind}")
+        if not isinstance(self.time, numbers.Real | None):
+            raise InputError(f"time must be epoch seconds, not {type(self.time).__name__}")
+        for name in ("id", "radio_id"):  # recorders number them
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, str(value))
+
     @cached_property
     def digest(self) -> str:
         """SHA-256 of the bytes, or of the samples as little-endian float32, whatever their layout."""
@@ -43,7 +54,7 @@ class Segment:
     @property
     def sent_id(self) -> str:
         """The id that it came with or, without one, the start of its digest."""
-        return self.digest[:16] if self.id is None else self.id
+        return self.digest[:DEFAULT_ID_DIGITS] if self.id is None else self.id
 
     def check(self) -> None:
         """Raise InputError if what came with the audio cannot be put in a label."""

@@ -13,18 +13,19 @@ from streamclust.perceptron import Perceptron
 # Of targets and predictions: each example's loss, and its slope in the prediction.
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats]]
 _BATCH = 512
+_SOFTNESS = 0.003  # of the quantile loss's corner, so that it has a slope everywhere
 
 
 def squared_error(targets: Floats, predictions: Floats) -> tuple[Floats, Floats]:
     return (predictions - targets) ** 2, 2 * (predictions - targets)
 
 
-def quantile_loss(share: float, softness: float = 0.003) -> Loss:
+def quantile_loss(share: float) -> Loss:
     """Least when the target is under the prediction that share of the time."""
 
     def loss(targets: Floats, predictions: Floats) -> tuple[Floats, Floats]:
-        excess = (predictions - targets) / softness
-        return softness * (np.logaddexp(0, excess) - share * excess), special.expit(excess) - share
+        excess = (predictions - targets) / _SOFTNESS
+        return _SOFTNESS * (np.logaddexp(0, excess) - share * excess), special.expit(excess) - share
 
     return loss
 

@@ -5,8 +5,8 @@ import asyncio
 from streamclust.agent.agent import Agent
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.segment import Segment
-from tests.mosquitto import PATIENCE
 from tests.speech import turn_wav
+from tools.mosquitto import PATIENCE
 
 
 def arrival(voice, number=0, stream="fire"):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamclust.agent.mqtt.intake import Receipts
+from streamclust.agent.mqtt.intake import Acknowledgements
 from streamclust.agent.mqtt.readers import MAX_META_BYTES, StreamReader
 from streamclust.agent.topics import Topics
 from streamclust.errors import InputError
@@ -108,8 +108,8 @@ def test_any_message_gets_exactly_one_answer_in_strict_json(stream, ending, payl
 @given(st.permutations(range(6)))
 def test_acknowledgements_keep_the_order_of_arrival_and_never_run_ahead(order):
     packets, acknowledged = [9, 3, 9, 1, 65535, 2], []
-    receipts = Receipts(acknowledged.append)
-    settlers = [receipts.owe(packet) for packet in packets]
+    acks = Acknowledgements(acknowledged.append)
+    settlers = [acks.owe(packet) for packet in packets]
     for count, index in enumerate(order, 1):
         settlers[index]()
         assert acknowledged == packets[: min(order[count:], default=len(packets))]

@@ -16,10 +16,10 @@ from streamclust.agent.mqtt.connection import Connection
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
 from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 from tests.agent.agents import until
-from tests.mosquitto import PATIENCE, Subscriber, wait_for
 from tests.speech import recording, turn_wav
+from tools.mosquitto import PATIENCE, Subscriber, wait_for
 
 SEGMENTS, KILLS, BROKER_RESTARTS = 2000, 20, 5
 STREAMS = ("fire", "ems")

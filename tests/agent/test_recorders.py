@@ -10,13 +10,13 @@ from streamclust.agent.agent import Agent
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.tasks import background
 from streamclust.agent.watching import Watching
+from streamclust.audio.wav import wav_bytes
 from streamclust.sources import watch
 from streamclust.sources.talkgroups import Talkgroups
-from streamclust.sources.wav import wav_bytes
 from tests.agent.agents import next_event
-from tests.mosquitto import Subscriber
 from tests.sources.recorders import START, message, metadata, write_call
 from tests.speech import turn, turn_wav
+from tools.mosquitto import Subscriber
 
 
 def test_calls_are_cut_grouped_labelled_and_recorded_for_replay(subscriber, serve, cli, tmp_path):

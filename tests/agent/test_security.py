@@ -9,8 +9,8 @@ from streamclust.agent.messages import Control
 from streamclust.agent.settings import BrokerSettings
 from streamclust.errors import BrokerError
 from streamclust.stream.segment import Segment
-from tests.mosquitto import PATIENCE, SHIPPED_CONF
 from tests.speech import turn_wav
+from tools.mosquitto import PATIENCE, SHIPPED_CONF
 
 PASSWORD = "correct horse ✓"
 

@@ -10,9 +10,9 @@ import pytest
 
 from streamclust.agent.settings import Shard
 from streamclust.audio.limits import MAX_BYTES
-from streamclust.sources.wav import wav_bytes
-from tests.mosquitto import Subscriber, shipped_settings
+from streamclust.audio.wav import wav_bytes
 from tests.speech import conversation, turn_wav
+from tools.mosquitto import Subscriber, shipped_settings
 
 ONLINE, OFFLINE = {"state": "online"}, {"state": "offline"}
 

@@ -3,8 +3,8 @@
 import json
 from contextlib import closing
 
-from tests.mosquitto import Subscriber
 from tests.speech import conversation, turn_wav
+from tools.mosquitto import Subscriber
 
 
 def test_names_merges_and_enrolments_survive_reclustering_and_a_kill(

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamclust.audio.decode import decode
+from streamclust.audio.wav import wav_bytes
 from streamclust.errors import AudioError
-from streamclust.sources.wav import wav_bytes
 from tests.programs import ffmpeg
 
 TONE = wav_bytes(0.5 * np.sin(2 * np.pi * 440 * np.arange(16000) / 8000))
@@ -70,10 +70,17 @@ def test_a_wav_that_was_written_on_after_its_header_is_heard_to_its_end():
     assert len(decode(TONE + b"TAG" + bytes(125))) == 16000
 
 
-def test_a_playlist_opens_nothing(tmp_path):
+def test_pcm_at_the_working_rate_comes_out_as_the_resampler_would_give_it():
+    command = [ffmpeg(), "-v", "error", "-i", "-", "-c:a", "pcm_f32le", "-f", "wav", "-"]
+    as_floats = subprocess.run(command, input=TONE, check=True, capture_output=True).stdout
+    assert np.array_equal(decode(TONE), decode(as_floats))
+
+
+def test_a_playlist_opens_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # ffmpeg would follow a relative name even in its safe mode
     (tmp_path / "tone.wav").write_bytes(TONE)
     with pytest.raises(AudioError, match="not audio"):
-        decode(f"ffconcat version 1.0\nfile '{tmp_path}/tone.wav'\n".encode())
+        decode(b"ffconcat version 1.0\nfile tone.wav\n")
 
 
 def test_audio_past_the_limit_is_refused():

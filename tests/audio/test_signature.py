@@ -58,7 +58,9 @@ def test_other_turns_of_one_voice_are_not_copies(seconds):
 
 
 def test_a_voice_that_repeats_its_words_makes_no_copies():
-    for path in sorted(shared_path("speech/train").glob("arabic-*/*"))[:4]:  # a few commands, over and over
+    paths = sorted(shared_path("speech/train").glob("arabic-*/*"))  # a few commands, over and over
+    assert paths
+    for path in paths[:4]:
         samples = decode(path.read_bytes())
         signatures = [sign(piece) for piece in np.array_split(samples, len(samples) // SAMPLE_RATE)]
         assert not any(same_transmission(*pair) for pair in combinations(signatures, 2))

@@ -10,7 +10,7 @@ import pytest
 from streamclust.cli.demo import SAMPLE
 from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.sources.session import read_session
-from tests.mosquitto import PATIENCE
+from tools.mosquitto import PATIENCE
 
 DEMO = [sys.executable, "-m", "streamclust", "demo"]
 

@@ -5,7 +5,7 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.database.util import load_rttm
 from pyannote.metrics.diarization import DiarizationErrorRate
 
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 from tests.speech import conversation, turn
 
 

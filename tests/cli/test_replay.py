@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from streamclust.audio.wav import wav_bytes
 from streamclust.clustering.method import Method
 from streamclust.quality.purity import purities
-from streamclust.sources.wav import wav_bytes
 from tests.sources.recorders import START, metadata, write_call
 from tests.speech import conversation, turn, turn_wav, write_session
 

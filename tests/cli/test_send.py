@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from streamclust.agent.client import Client
+from streamclust.audio.wav import wav_bytes
 from streamclust.cli.sending import paced
 from streamclust.sources.arrival import Arrival
-from streamclust.sources.wav import wav_bytes
 from streamclust.stream.segment import Segment
-from tests.mosquitto import Subscriber
 from tests.speech import conversation, turn_wav, write_session
+from tools.mosquitto import Subscriber
 
 
 def test_a_session_and_a_file_get_their_labels(cli, broker, serve, tmp_path):

@@ -4,11 +4,11 @@ import csv
 
 import pytest
 
-from streamclust.cli.exports import write_csv, write_rttm
 from streamclust.cli.summary import against_truth, print_summary
 from streamclust.cli.terminal import plain_console
-from streamclust.cli.transcript import Transcript
+from streamclust.offline.exports import write_csv, write_rttm
 from streamclust.stream.events import ClusteringEvent, LabelEvent, Quality, Speaker
+from streamclust.stream.transcript import Transcript
 
 
 def label(id, speaker="S1", **fields):
@@ -25,6 +25,14 @@ def clustering(labels, k=0.9, k_low=0.8, usable=True):
     ]
     fields = {"quality": quality, "speakers": speakers, "labels": labels, "changed": {}, "retired": {}}
     return ClusteringEvent(stream="s", revision=1, method="vq", **fields)
+
+
+def test_a_turn_that_has_left_the_window_follows_a_merge_and_outlives_its_voice():
+    transcript = Transcript()
+    for event in label("a", "S2"), label("b", "S3"), label("c", "S1"):
+        transcript.take(event)
+    transcript.take(clustering({"c": "S1"}).model_copy(update={"retired": {"S2": "S1", "S3": None}}))
+    assert [turn.speaker for turn in transcript.turns] == ["S1", "S3", "S1"]
 
 
 def test_the_gate_is_scored_against_the_truth():

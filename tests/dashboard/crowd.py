@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.dashboard.view import Estimate, StreamView, Turn
+from streamclust.dashboard.view import DrawnTurn, Point, StreamView
 from streamclust.stream.events import Candidate, ClusteringEvent, Quality, Speaker
 from streamclust.stream.speakers import KnownSpeaker
 
@@ -13,7 +13,7 @@ def crowded_view(stream="county", segments=2500, speakers=60):
     talkers = rng.permutation(np.arange(segments) % speakers).tolist()
     times = (1.8e9 + rng.exponential(20, segments).cumsum()).tolist()
     turns = [
-        Turn(
+        DrawnTurn(
             f"{number:04d}",
             time,
             0.7 + rng.exponential(2.5),
@@ -23,7 +23,7 @@ def crowded_view(stream="county", segments=2500, speakers=60):
         for number, (who, time) in enumerate(zip(talkers, times, strict=True))
     ]
     estimates = [
-        Estimate(
+        Point(
             10 * (number + 1), Quality(k=k, acp=k, asp=k, k_low=k - 0.07, usable=k >= 0.87, reason="K is low")
         )
         for number, k in enumerate(np.clip(0.86 + rng.normal(0, 0.005, 200).cumsum(), 0.1, 1).tolist())

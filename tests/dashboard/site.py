@@ -11,7 +11,7 @@ from yarl import URL
 from streamclust.agent.agent import Agent
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.settings import HttpSettings
-from streamclust.dashboard.web.listener import Listener, listening
+from streamclust.dashboard.web.port import Port, listening
 from streamclust.dashboard.web.server import serving
 
 
@@ -19,7 +19,7 @@ from streamclust.dashboard.web.server import serving
 class Site:
     agent: Agent
     board: Board
-    listener: Listener
+    port: Port
     http: aiohttp.ClientSession
 
     async def send(self, arrivals):
@@ -47,10 +47,10 @@ class Site:
 
 @asynccontextmanager
 async def running_site(settings=None, token=None, taken_port=0):
-    with listening(HttpSettings("127.0.0.1", taken_port, token, movable=True)) as listener:
+    with listening(HttpSettings("127.0.0.1", taken_port, token, movable=True)) as port:
         async with (
             Agent(asyncio.Queue(), settings=settings).running() as agent,
-            serving(listener, "streamclust send", agent) as board,
-            aiohttp.ClientSession(listener.url) as http,
+            serving(port, "streamclust send", agent) as board,
+            aiohttp.ClientSession(port.url) as http,
         ):
-            yield Site(agent, board, listener, http)
+            yield Site(agent, board, port, http)

@@ -28,7 +28,9 @@ def test_lanes_appear_and_a_turn_is_played_and_speakers_are_managed(page, broker
     first, second, third = (clustering["labels"][id] for id in ("0-0", "1-1", "2-2"))
     expect(page.locator(".lane .turn")).to_have_count(15)
     expect(page.locator(".lane")).to_have_count(len(clustering["speakers"]))
-    expect(page.locator("#summary")).to_contain_text(re.compile("[Uu]sable"))
+    expect(page.locator("#summary")).to_contain_text(
+        "Usable" if clustering["quality"]["usable"] else "Not usable"
+    )
     expect(page.locator("#streams")).to_have_text("fire <b>")
 
     player = page.locator("#player")

@@ -5,9 +5,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from streamclust.agent.settings import AgentSettings
+from streamclust.audio.wav import wav_bytes
 from streamclust.dashboard.health import STALLED_SECONDS, problems
 from streamclust.sources.arrival import Arrival
-from streamclust.sources.wav import wav_bytes
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 from tests.agent.agents import arrival, arrivals, until
@@ -58,7 +58,7 @@ async def test_after_a_restart_the_window_is_shown_and_recorded_audio_is_served(
         await site.send(arrivals(2, 2))
     async with running_site(settings) as site:
         await until(lambda: "fire" in site.board.trails and site.board.trails["fire"].estimates)
-        assert not await site.agent.in_worker(lambda worker: len(worker.streams))  # listing wakes none
+        assert not await site.agent.in_worker(lambda worker: list(worker.streams))  # listing wakes none
         assert [each["playable"] for each in (await site.view())["turns"]] == [True] * 4
         assert await (await site.http.get("/streams/fire/segments/1-1.wav")).read() == turn_wav(1, 1)
 
@@ -74,10 +74,10 @@ async def test_a_faulty_request_gets_its_cause(site):
 
 
 async def test_a_dashboard_that_had_to_move_works_and_says_so(site, caplog):
-    async with running_site(taken_port=site.listener.port) as second:
+    async with running_site(taken_port=site.port.number) as second:
         assert (await second.get("/")).status == 200
     (warning,) = (record for record in caplog.records if "in use" in record.message)
-    assert (warning.taken, warning.url) == (site.listener.port, second.listener.url)
+    assert (warning.taken, warning.url) == (site.port.number, second.port.url)
 
 
 async def test_metrics_count_what_happened(site):

@@ -3,7 +3,7 @@ import dataclasses
 import pytest
 
 from streamclust.dashboard.settings import DEFAULT_ADDRESS, HttpSettings
-from streamclust.dashboard.web.listener import listening
+from streamclust.dashboard.web.port import listening
 from streamclust.errors import InputError
 
 ANY_PORT = HttpSettings("127.0.0.1", 0)
@@ -41,9 +41,9 @@ def test_beyond_loopback_it_needs_a_good_token(address):
 
 def test_a_taken_port_is_an_error_unless_it_is_the_default():
     with listening(ANY_PORT) as first:
-        chosen = dataclasses.replace(ANY_PORT, port=first.port)
+        chosen = dataclasses.replace(ANY_PORT, port=first.number)
         with pytest.raises(InputError, match="in use"), listening(chosen):
             pass
         with listening(dataclasses.replace(chosen, movable=True)) as second:
-            assert second.port != first.port
+            assert second.number != first.number
             assert (first.moved, second.moved) == (False, True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from service import collect_speakers
 from streamclust.audio.decode import decode
-from streamclust.sources.wav import wav_bytes
-from tests.mosquitto import wait_for
+from streamclust.audio.wav import wav_bytes
 from tests.speech import conversation
+from tools.mosquitto import wait_for
 
 
 def files(folder):

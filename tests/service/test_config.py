@@ -2,7 +2,7 @@
 
 import re
 
-from tests.mosquitto import SHIPPED_CONF
+from tools.mosquitto import SHIPPED_CONF
 
 
 def test_the_daemon_starts_on_the_example_with_its_options_switched_on(broker, serve, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 
 START = 1_800_000_000
 

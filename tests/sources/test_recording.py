@@ -87,6 +87,14 @@ def test_forget_removes_the_audio_its_copies_and_their_rows(tmp_path, recorder):
     assert len(list(tmp_path.glob("*.wav"))) == 2
 
 
+def test_forget_spares_what_had_the_same_id_earlier(tmp_path, recorder):
+    record(recorder, "1")
+    record(recorder, "echo", status="duplicate", duplicate_of="1")
+    record(recorder, "1", seed=1)
+    recorder.forget("fire", ["1"])
+    assert [item.segment.audio for item in read_session(tmp_path)] == [hiss_wav(0.5, 0)] * 2
+
+
 def test_a_speaker_column_that_the_user_added_survives(tmp_path, recorder):
     record(recorder, "a")
     recorder.close()

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.audio.wav import wav_bytes
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.trunk_recorder import read_call_message
-from streamclust.sources.wav import wav_bytes
 from streamclust.stream.engine import Stream
 from streamclust.training.codecs import scrambled
 from tests.sources.recorders import START, ffmpeg, hiss, message, metadata, require_ffmpeg

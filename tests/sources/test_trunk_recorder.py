@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamclust.audio.decode import decode
-from streamclust.audio.limits import MAX_BYTES
+from streamclust.audio.limits import MAX_JSON_BYTES
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.trunk_recorder import MAX_TRANSMISSIONS, read_call_message
@@ -87,7 +87,7 @@ def test_a_bad_call_is_rejected_with_its_cause(payload, stream, cause):
 
 
 def test_a_message_past_the_limit_is_rejected():
-    (label,) = read(bytes(MAX_BYTES + 1))
+    (label,) = read(bytes(MAX_JSON_BYTES + 1))
     assert "limit" in label.reason
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from streamclust import Segment
+from streamclust.audio.wav import wav_bytes
 from streamclust.errors import SpeakerError
-from streamclust.sources.wav import wav_bytes
 from tests.speech import turn, turn_wav
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
 

@@ -5,7 +5,7 @@ import pytest
 
 from streamclust import Segment
 from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 from streamclust.stream.events import Source
 from tests.speech import turn, turn_wav
 from tests.stream.talk import new_stream, segment, speaker_of, talk
@@ -31,10 +31,10 @@ def nested(depth):
 
 
 UNUSABLE = {
-    "no samples": (Segment(np.zeros(0)), "no_speech", ""),
-    "silence": (Segment(np.zeros(3 * SAMPLE_RATE)), "no_speech", ""),
-    "sine tone": (Segment(np.tile(0.5 * np.sin(2 * np.pi * 1000 * SECOND), 3)), "no_speech", ""),
-    "hiss": (Segment(np.random.default_rng(0).normal(0, 0.1, 3 * SAMPLE_RATE)), "no_speech", ""),
+    "no samples": (Segment(np.zeros(0)), "no_speech", "no speech"),
+    "silence": (Segment(np.zeros(3 * SAMPLE_RATE)), "no_speech", "no speech"),
+    "sine tone": (Segment(np.tile(0.5 * np.sin(2 * np.pi * 1000 * SECOND), 3)), "no_speech", "no speech"),
+    "hiss": (Segment(np.random.default_rng(0).normal(0, 0.1, 3 * SAMPLE_RATE)), "no_speech", "no speech"),
     "empty": (Segment(b""), "rejected", "empty"),
     "text": (Segment(b"hello"), "rejected", "decoded"),
     "too large": (Segment(bytes(MAX_BYTES + 1)), "rejected", "limit"),

@@ -4,7 +4,7 @@ import pytest
 
 from streamclust import Segment, Stream, StreamSettings, load_model
 from streamclust.errors import StateError
-from streamclust.stream.records import COUNTERS
+from streamclust.stream.records import PROGRESS
 from tests.speech import turn
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
 
@@ -57,7 +57,7 @@ def test_a_smaller_window_takes_effect_on_restore_and_keeps_the_voices(stream):
 )
 def test_records_of_a_later_release_or_another_extractor_are_refused(stream, change, cause):
     store = save(stream, {})
-    store[COUNTERS] = json.dumps(json.loads(store[COUNTERS]) | change).encode()
+    store[PROGRESS] = json.dumps(json.loads(store[PROGRESS]) | change).encode()
     with pytest.raises(StateError, match=cause):
         Stream.restore("fire", None, None, store)
 
@@ -65,7 +65,7 @@ def test_records_of_a_later_release_or_another_extractor_are_refused(stream, cha
 def test_a_damaged_or_missing_record_is_refused(stream):
     store = save(stream, {})
     damaged = [store | {key: record[:-3]} for key, record in store.items()]
-    needed = [COUNTERS, ("voice", speaker_of(stream, 0))]
+    needed = [PROGRESS, ("voice", speaker_of(stream, 0))]
     for records in damaged + [{key: store[key] for key in store if key != lost} for lost in needed]:
         with pytest.raises(StateError, match="damaged"):
             Stream.restore("fire", None, None, records)
@@ -90,7 +90,7 @@ FORMAT_1 = {
 def test_records_of_format_1_still_open():
     extractor = load_model().extractor_fingerprint
     counters = json.dumps({"format": 1, "extractor": extractor, "arrivals": 2, "clustered": 1, "speakers": 2})
-    records = {key: text.encode() for key, text in (FORMAT_1 | {COUNTERS: counters}).items()}
+    records = {key: text.encode() for key, text in (FORMAT_1 | {PROGRESS: counters}).items()}
     stream = Stream.restore("fire", None, None, records)
     (known,), (heard,) = stream.speakers(), stream.window()
     assert (known.name, known.segments, known.seconds, known.radios) == ("Desk", 2, 4.0, ["8", "7"])

@@ -13,6 +13,19 @@ def test_bytes_without_an_id_are_known_by_their_sha256():
     assert Segment(b"audio").sent_id == hashlib.sha256(b"audio").hexdigest()[:16]
 
 
+def test_numbers_serve_as_ids():
+    segment = Segment(b"audio", id=0, radio_id=np.int64(7001))
+    assert (segment.sent_id, segment.radio_id) == ("0", "7001")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"), [({"audio": "a.wav"}, "read_bytes"), ({"time": "8:00"}, "epoch")]
+)
+def test_a_wrong_type_is_named(fields, cause):
+    with pytest.raises(InputError, match=cause):
+        Segment(**{"audio": b"audio"} | fields)
+
+
 def test_the_digest_of_samples_does_not_depend_on_their_layout():
     samples = np.linspace(-1, 1, 100, dtype=np.float32)
     layouts = [samples, samples.astype(float), samples.astype(">f4"), np.repeat(samples, 2)[::2]]

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from streamclust import Segment, Stream
+from streamclust.audio.wav import wav_bytes
 from streamclust.embedding.space import Space
 from streamclust.errors import ModelError
 from streamclust.model.folder import CARD, NETWORK, load_model
 from streamclust.quality.purity import purities
-from streamclust.sources.wav import wav_bytes
 from streamclust.training.fusion import fetch_network
 from streamclust.training.pipeline import Order, train
 from streamclust.training.recipe import Recipe

@@ -18,9 +18,9 @@ from scipy.cluster import hierarchy
 
 from streamclust.embedding.geometry import unit_length
 from streamclust.training.workers import start_workers
+from tools.benchmark.traffic import TIMED
 from tools.yardstick.score import k_value
 
-TIMED = "analog-60"
 RATE = 16000
 COSINES = np.arange(0.4, 0.85, 0.02).round(2)
 PERCENTILES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98)

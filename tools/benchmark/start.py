@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from tools.benchmark.peers import TIMED
+from tools.benchmark.traffic import TIMED
 
 RUNS = 9
 

@@ -1,4 +1,4 @@
-"""Turns for filling windows."""
+"""The speech that the benchmark plays."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from streamclust.training.corpus import read_corpus
 from streamclust.training.workers import start_workers
 from tools.yardstick import render
 
+TIMED = "analog-60"  # the yardstick's session that is replayed
 SPEAKERS = 60
 
 

@@ -11,11 +11,11 @@ from streamclust.agent.mqtt.backlog import Backlog, Held
 from streamclust.agent.mqtt.readers import CallReader, StreamReader
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.topics import STATUS, Topics
-from streamclust.agent.work.parcel import Item, Parcel, digest
+from streamclust.agent.work.parcel import Input, Parcel, digest
 from streamclust.sources.talkgroups import Talkgroups
 
 
-class Receipts:
+class Acknowledgements:
     """One connection's acknowledgements. MQTT wants them in order of arrival, though streams take turns."""
 
     def __init__(self, acknowledge: Callable[[int], None]) -> None:
@@ -58,10 +58,10 @@ class MessageParcel(Parcel):
         if message.qos:
             self.receipt, self.redelivered, self.replaceable = str(message.mid), message.dup, True
 
-    def read(self) -> Sequence[Item]:
+    def read(self) -> Sequence[Input]:
         return self._reader.read(self._held.read())
 
-    def refuse(self, reason: str) -> Sequence[Item]:
+    def refuse(self, reason: str) -> Sequence[Input]:
         return self._reader.refuse(self._held.read(), reason)
 
     def key(self) -> str:
@@ -82,18 +82,18 @@ class Intake:
     def subscriptions(self) -> list[str]:
         return self._topics.inputs() + ([self._calls] if self._calls else [])
 
-    def take(self, message: MQTTMessage, receipts: Receipts, resumed: bool) -> None:
-        if message.qos and (receipts.overflowed or self.closing):
+    def take(self, message: MQTTMessage, acks: Acknowledgements, resumed: bool) -> None:
+        if message.qos and (acks.overflowed or self.closing):
             return
         reader = self._reader(message, resumed)
         held = reader and self.backlog.hold(message.topic, bytes(message.payload))
         if reader and not held:
             if message.qos:
-                receipts.overflowed = True
+                acks.overflowed = True
             else:
                 self._agent.counters.dropped += 1
             return
-        acknowledge = receipts.owe(message.mid) if message.qos else lambda: None
+        acknowledge = acks.owe(message.mid) if message.qos else lambda: None
         if not reader or not held:
             acknowledge()
             return

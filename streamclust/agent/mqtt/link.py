@@ -9,7 +9,7 @@ from streamclust.agent.messages import Status
 from streamclust.agent.mqtt.connection import Connection
 from streamclust.agent.mqtt.courier import Courier
 from streamclust.agent.mqtt.dial import RefusedError, new_client
-from streamclust.agent.mqtt.intake import Intake, Receipts
+from streamclust.agent.mqtt.intake import Acknowledgements, Intake
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.tasks import background, wait_at_most
 from streamclust.agent.topics import QOS, Topics
@@ -67,9 +67,9 @@ class Link:
         client = new_client(self._broker, session=f"{self._broker.prefix}/{self._instance}".replace("/", ":"))
         client.will_set(self._status_topic, _OFFLINE, QOS, retain=True)
         connection: Connection = Connection(
-            client, self._broker, lambda message: self.intake.take(message, receipts, connection.resumed)
+            client, self._broker, lambda message: self.intake.take(message, acks, connection.resumed)
         )
-        receipts = Receipts(connection.acknowledge)
+        acks = Acknowledgements(connection.acknowledge)
         try:
             await connection.open()
             await connection.subscribe(self.intake.subscriptions())
@@ -77,7 +77,7 @@ class Link:
                 await self._agent.in_worker(lambda worker: worker.upkeep.repeat_clusterings())
             self._connection, self._agent.counters.connected = connection, True
             async with background(connection.watch(), self._courier.deliver(connection)):
-                await self._report(connection, receipts)
+                await self._report(connection, acks)
             log.warning(
                 "the backlog was full: connecting again for the messages that were left to the broker"
             )
@@ -86,10 +86,10 @@ class Link:
             self._connection, self._agent.counters.connected = None, False
             connection.abort()
 
-    async def _report(self, connection: Connection, receipts: Receipts) -> None:
+    async def _report(self, connection: Connection, acks: Acknowledgements) -> None:
         """Keep the status up to date, until messages that had no room can be fetched again."""
         counters, told = self._agent.counters, None
-        while told is None or not receipts.overflowed or receipts.owing:
+        while told is None or not acks.overflowed or acks.owing:
             status = Status(state="online", problem=counters.problem, dropped=counters.dropped)
             if status != told and not self._leaving:
                 await connection.publish((self._status_topic, status.to_json(), True))

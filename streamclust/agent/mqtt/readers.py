@@ -1,22 +1,20 @@
 """From a message's topic and payload to the items that it holds."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 
 from streamclust.agent.messages import Control, Identity, Reply, SegmentMessage, parse
 from streamclust.agent.topics import Address
-from streamclust.agent.work.parcel import Item, Request
-from streamclust.audio.limits import MAX_BYTES
+from streamclust.agent.work.parcel import Input, Request
+from streamclust.audio.limits import MAX_BYTES, MAX_JSON_BYTES
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.trunk_recorder import read_call_message, unreadable_call
 from streamclust.stream.events import Source, rejected
-from streamclust.stream.names import MAX_NAME_LENGTH, check_stream_name, printable
+from streamclust.stream.names import MAX_NAME_LENGTH, check_stream_name, default_id, sanitised
 from streamclust.stream.segment import Segment
 
-MAX_JSON_BYTES = MAX_BYTES * 3 // 2  # room for the largest audio in base64
 MAX_META_BYTES = 64 * 2**10  # it is echoed, and a label must fit through any broker
 
 
@@ -27,7 +25,7 @@ class StreamReader:
     topic: str
     address: Address
 
-    def read(self, payload: bytes) -> list[Item]:
+    def read(self, payload: bytes) -> list[Input]:
         """Raise InputError if the message is not valid. Its audio is not looked at yet."""
         stream, kind, id = self.address
         check_stream_name(stream)
@@ -39,14 +37,14 @@ class StreamReader:
             return [Request(stream, parse(Control, payload))]
         return [Arrival(stream, self._segment(parse(SegmentMessage, payload)))]
 
-    def refuse(self, payload: bytes, reason: str) -> list[Item]:
+    def refuse(self, payload: bytes, reason: str) -> list[Input]:
         (stream, kind, id), identity = self.address, Identity()
         if kind != "audio":
             identity = Identity.salvage(payload[:MAX_JSON_BYTES])
         if kind == "control":
-            stream = printable(stream, MAX_NAME_LENGTH)
+            stream = sanitised(stream, MAX_NAME_LENGTH)
             return [Reply(stream=stream, request_id=identity.request_id, ok=False, error=reason)]
-        id = id or _text(identity.id) or hashlib.sha256(payload).hexdigest()[:16]
+        id = id or _text(identity.id) or default_id(payload)
         return [rejected(stream, id, reason, Source(topic=self.topic))]
 
     def _segment(self, message: SegmentMessage) -> Segment:
@@ -69,10 +67,10 @@ class CallReader:
     topic: str
     talkgroups: Talkgroups
 
-    def read(self, payload: bytes) -> list[Item]:
+    def read(self, payload: bytes) -> list[Input]:
         return list(read_call_message(payload, self.topic, self.talkgroups))
 
-    def refuse(self, payload: bytes, reason: str) -> list[Item]:
+    def refuse(self, payload: bytes, reason: str) -> list[Input]:
         return [unreadable_call(payload, InputError(reason), Source(topic=self.topic))]
 
 

@@ -7,11 +7,10 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from streamclust.agent.topics import RETAINED, Kind
-
-Changes: TypeAlias = dict[tuple[str, str], bytes | None]
+from streamclust.stream.table import Changes, RecordKey
 
 RECEIPTS_KEPT = 10_000  # the latest messages, of which a redelivery is recognised
 RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the one before
@@ -52,9 +51,14 @@ class Database:
     def streams(self) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT DISTINCT stream FROM records")]
 
-    def records(self, stream: str) -> dict[tuple[str, str], bytes]:
+    def records(self, stream: str) -> dict[RecordKey, bytes]:
         rows = self._db.execute("SELECT kind, key, value FROM records WHERE stream = ?", (stream,))
         return {(kind, key): value for kind, key, value in rows}
+
+    def record(self, stream: str, key: RecordKey) -> bytes | None:
+        query = "SELECT value FROM records WHERE stream = ? AND kind = ? AND key = ?"
+        row = self._db.execute(query, (stream, *key)).fetchone()
+        return bytes(row[0]) if row else None
 
     def has_receipt(self, receipt: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM receipts WHERE receipt = ?", (receipt,)).fetchone())

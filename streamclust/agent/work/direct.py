@@ -2,23 +2,23 @@
 
 import asyncio
 
-from streamclust.agent.work.parcel import Item, Parcel, digest, refusal
+from streamclust.agent.work.parcel import Input, Parcel, digest, refusal
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 
 
 class DirectParcel(Parcel):
-    def __init__(self, item: Item) -> None:
-        if not isinstance(item, Item):
+    def __init__(self, item: Input) -> None:
+        if not isinstance(item, Input):
             raise InputError(f"an agent's inbox takes Arrival(stream, segment), not {type(item).__name__}")
         super().__init__(item.stream)
         self._item = item
         self.settled = asyncio.Event()
 
-    def read(self) -> list[Item]:
+    def read(self) -> list[Input]:
         return [self._item]
 
-    def refuse(self, reason: str) -> list[Item]:
+    def refuse(self, reason: str) -> list[Input]:
         return [refusal(self._item, reason)]
 
     def key(self) -> str:

@@ -8,6 +8,7 @@ from streamclust.agent.state.database import Batch, Database, Letter
 from streamclust.agent.work.parcel import Outcome, Parcel
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.table import RecordKey
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Ledger:
         self._database, self._shard, self._outbox = database, shard, outbox
         self.pending = Pending()
 
-    def records(self, stream: str) -> dict[tuple[str, str], bytes]:
+    def records(self, stream: str) -> dict[RecordKey, bytes]:
         """As they will be after the next commit."""
         records = {**self._database.records(stream), **self.pending.changes.get(stream, {})}
         return {key: value for key, value in records.items() if value is not None}

@@ -20,7 +20,7 @@ class Request:
 
 
 # A label or a reply is the refusal of input that could not be read.
-Item: TypeAlias = Arrival | Request | LabelEvent | Reply
+Input: TypeAlias = Arrival | Request | LabelEvent | Reply
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Parcel(ABC):
         self.outcomes: list[Outcome] = []
 
     @abstractmethod
-    def read(self) -> Sequence[Item]:
+    def read(self) -> Sequence[Input]:
         """Called off the event loop, so it may decode."""
 
     @abstractmethod
-    def refuse(self, reason: str) -> Sequence[Item]:
+    def refuse(self, reason: str) -> Sequence[Input]:
         """The answer to give, without reading any audio."""
 
     @abstractmethod
@@ -62,7 +62,7 @@ class Parcel(ABC):
         """Called on the event loop once `outcomes` are committed."""
 
 
-def refusal(item: Item, reason: str) -> LabelEvent | Reply:
+def refusal(item: Input, reason: str) -> LabelEvent | Reply:
     match item:
         case Arrival(stream=stream, segment=segment):
             return rejected(stream, segment.sent_id, reason, segment.source)

@@ -1,8 +1,8 @@
-"""The streams that are in memory, and when each needs attention."""
+"""The streams that are in memory."""
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from streamclust.agent.settings import AgentSettings
@@ -10,11 +10,9 @@ from streamclust.errors import InputError
 from streamclust.model.model import Model
 from streamclust.stream.engine import Stream
 from streamclust.stream.names import check_stream_name
+from streamclust.stream.table import RecordKey
 
 _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there is room
-_FIRST_JOB_SECONDS = 0.3  # what a re-clustering is taken to last until some have been timed
-_SAFETY = 1.3
-_PUBLISHING_SECONDS = 3.0  # also covers a job that is far longer than the mean
 
 
 @dataclass
@@ -37,14 +35,13 @@ class Live:
 
 class LiveStreams:
     def __init__(
-        self, settings: AgentSettings, model: Model, records: Callable[[str], Mapping[tuple[str, str], bytes]]
+        self, settings: AgentSettings, model: Model, records: Callable[[str], Mapping[RecordKey, bytes]]
     ) -> None:
         self._settings, self._model, self._records = settings, model, records
         self._live: dict[str, Live] = {}
-        self._job_seconds = _FIRST_JOB_SECONDS  # a running mean
 
-    def __len__(self) -> int:
-        return len(self._live)
+    def __iter__(self) -> Iterator[Live]:
+        return iter(self._live.values())
 
     def __contains__(self, name: str) -> bool:
         return name in self._live
@@ -77,34 +74,6 @@ class LiveStreams:
         for name, live in list(self._live.items()):
             if live.idle and time.monotonic() - live.heard > _IDLE_SECONDS:
                 self.drop(name)
-
-    def note_job(self, seconds: float) -> None:
-        self._job_seconds += (seconds - self._job_seconds) / 20
-
-    def next_to_cluster(self, hurry: bool) -> Live | float:
-        """Of the streams that are due, the one that has waited longest; or else the seconds to wait."""
-        now = time.monotonic()
-        waiting = [
-            (live.waiting_since, live) for live in self._live.values() if live.waiting_since is not None
-        ]
-        soonest = math.inf
-        waiting.sort(key=lambda pair: pair[0])
-        # Jobs run one at a time, so when many deadlines fall together the first must start early.
-        lead = _SAFETY * self._job_seconds
-        first_start = min((since - lead * place for place, (since, _) in enumerate(waiting)), default=now)
-        for place, (since, live) in enumerate(waiting):
-            deadline = (
-                (since if place else first_start)
-                + self._settings.max_wait_seconds
-                - lead
-                - _PUBLISHING_SECONDS
-            )
-            due = min(live.heard + self._settings.quiet_seconds, deadline)
-            due = max(now if hurry or live.stream.due else due, live.not_before)
-            if due <= now:
-                return live
-            soonest = min(soonest, due)
-        return soonest - now
 
     def _make_way(self) -> None:
         idle = [name for name, live in self._live.items() if live.idle]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from streamclust.agent.work.ledger import Ledger
 from streamclust.agent.work.parcel import Outcome
+from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import Live, LiveStreams
 from streamclust.errors import InputError
 from streamclust.stream.job import Job, Result
@@ -19,8 +20,10 @@ _ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired v
 
 
 class Upkeep:
-    def __init__(self, streams: LiveStreams, ledger: Ledger, stored: Iterable[str]) -> None:
-        self._streams, self._ledger = streams, ledger
+    def __init__(
+        self, streams: LiveStreams, schedule: Schedule, ledger: Ledger, stored: Iterable[str]
+    ) -> None:
+        self._streams, self.schedule, self._ledger = streams, schedule, ledger
         # When to look at each stream, in epoch seconds. At first all at once: any may await a clustering.
         self._visits = dict.fromkeys(stored, 0.0)
         self._to_repeat: set[str] = set()
@@ -70,11 +73,11 @@ class Upkeep:
             self._streams.drop(name)
         return True
 
-    def plan(self, hurry: bool) -> tuple[Live, Job] | float:
-        """The next re-clustering, or else the seconds until there is one."""
-        live = self._streams.next_to_cluster(hurry)
-        if not isinstance(live, Live):
-            return live
+    def plan(self, hurry: bool) -> tuple[Live, Job] | None:
+        """The next re-clustering, if one is due."""
+        live = self.schedule.next(self._streams, hurry)
+        if live is None:
+            return None
         live.clustering, live.waiting_since = True, None
         return live, live.stream.plan()
 

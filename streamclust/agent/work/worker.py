@@ -11,7 +11,8 @@ from streamclust.agent.settings import AgentSettings
 from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.agent.state.folder import State
 from streamclust.agent.work.ledger import Ledger, Pending
-from streamclust.agent.work.parcel import Item, Outcome, Parcel, Request, refusal
+from streamclust.agent.work.parcel import Input, Outcome, Parcel, Request, refusal
+from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStreams
 from streamclust.agent.work.upkeep import Upkeep
 from streamclust.errors import StateError, StreamclustError
@@ -32,7 +33,7 @@ class Worker:
         self._guard, self._shard = state.guard, settings.shard
         self._ledger = Ledger(state.database, settings.shard, outbox)
         self.streams = LiveStreams(settings, state.model, self._ledger.records)
-        self.upkeep = Upkeep(self.streams, self._ledger, state.database.streams())
+        self.upkeep = Upkeep(self.streams, Schedule(settings), self._ledger, state.database.streams())
 
     def handle(self, parcel: Parcel) -> None:
         """Whatever the parcel holds, it gets an answer. Only a fault of the state is raised."""
@@ -57,7 +58,7 @@ class Worker:
         self._guard.committed()
         return done
 
-    def _read(self, parcel: Parcel, key: str) -> Sequence[Item]:
+    def _read(self, parcel: Parcel, key: str) -> Sequence[Input]:
         if self._guard.is_fatal(key):
             return parcel.refuse(f"the daemon died {MAX_CRASHES} times while it worked on this")
         try:
@@ -65,7 +66,7 @@ class Worker:
         except Exception as error:
             return parcel.refuse(_explain(error))
 
-    def _take(self, item: Item, received: float) -> None:
+    def _take(self, item: Input, received: float) -> None:
         try:
             match item:
                 case Arrival():

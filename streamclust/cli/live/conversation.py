@@ -7,7 +7,6 @@ from datetime import datetime
 from streamclust.arrays import Samples
 from streamclust.cli.live.labellers import DaemonLabeller, LocalLabeller
 from streamclust.cli.live.meter import Meter
-from streamclust.cli.transcript import Transcript
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.live.cutter import TurnCutter
 from streamclust.sources.live.keyed import KeyedCutter
@@ -15,6 +14,7 @@ from streamclust.sources.live.turn import SpokenTurn
 from streamclust.sources.recording import SessionRecorder
 from streamclust.stream.events import Event, LabelEvent
 from streamclust.stream.segment import Segment
+from streamclust.stream.transcript import Transcript
 
 
 class Conversation:

@@ -12,11 +12,11 @@ from rich.text import Text
 from streamclust.cli.live.conversation import Conversation
 from streamclust.cli.live.lines import clock, start_of
 from streamclust.cli.live.meter import FLOOR_DB
-from streamclust.cli.terminal import printable
-from streamclust.cli.transcript import Transcript, Turn
+from streamclust.cli.terminal import printable, speaker_style
+from streamclust.quality.verdict import UNFAMILIAR
 from streamclust.sources.live.keyed import KeyedCutter
+from streamclust.stream.transcript import Entry, Transcript
 
-_COLOURS = ("blue", "cyan", "magenta", "green", "yellow", "red")
 _SPEAKERS_COLUMNS = 33
 _NARROW_COLUMNS = 76  # below this, the speakers are left out
 _NAME_COLUMNS = 10
@@ -83,7 +83,9 @@ class View:
             return Text.assemble(*parts, f" {seconds:4.1f} s  ", note, no_wrap=True, overflow="ellipsis")
 
         lines = [
-            line(start_of(turn.label), name, turn.label.duration or 0, _style(turn.speaker), _note(turn))
+            line(
+                start_of(turn.label), name, turn.label.duration or 0, speaker_style(turn.speaker), _note(turn)
+            )
             for turn, name in zip(shown, who, strict=True)
         ]
         if since is not None:
@@ -110,7 +112,7 @@ class View:
         listed = listed if len(listed) < rows else listed[: max(rows - 2, 0)]
         for speaker in listed:
             verdict = Text("yes", "green") if speaker in usable else Text("no", "dim")
-            name = Text(names.get(speaker, speaker), _style(speaker))
+            name = Text(names.get(speaker, speaker), speaker_style(speaker))
             table.add_row(name, str(turns[speaker]), clock(seconds[speaker]), verdict)
         more = len(turns) - len(listed)
         return Group(table, Text(f"and {more} more", "dim")) if more else table
@@ -125,9 +127,8 @@ class View:
         )
         if quality.usable:
             return Group(figures, Text.assemble(("Usable", "bold green"), ": the labels can be acted on"))
-        return Group(
-            figures, Text.assemble(("Needs more turns", "bold yellow"), f": {printable(quality.reason)}")
-        )
+        heading = "Not usable" if quality.reason == UNFAMILIAR else "Needs more turns"
+        return Group(figures, Text.assemble((heading, "bold yellow"), f": {printable(quality.reason)}"))
 
 
 def _panel(content: RenderableType, title: str, foot: str | None = None) -> Panel:
@@ -141,7 +142,7 @@ def _panel(content: RenderableType, title: str, foot: str | None = None) -> Pane
     )
 
 
-def _note(turn: Turn) -> Text:
+def _note(turn: Entry) -> Text:
     if not turn.speaker:
         return Text(turn.label.status.replace("_", " "), "dim")
     if turn.speaker != turn.label.speaker:
@@ -152,9 +153,3 @@ def _note(turn: Turn) -> Text:
 def _names(transcript: Transcript) -> dict[str, str]:
     speakers = transcript.clustering.speakers if transcript.clustering else []
     return {each.speaker: printable(each.name) for each in speakers if each.name}
-
-
-def _style(speaker: str | None) -> str:
-    if not speaker or not speaker[1:].isdecimal():
-        return "dim"
-    return f"bold {_COLOURS[int(speaker[1:]) % len(_COLOURS)]}"

@@ -9,8 +9,8 @@ from weakref import WeakSet
 from aiohttp import web
 
 from streamclust.dashboard.settings import is_loopback
-from streamclust.dashboard.web.listener import Listener
 from streamclust.dashboard.web.peers import socket_owner
+from streamclust.dashboard.web.port import Port
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -27,11 +27,11 @@ _FOR_MONITORS = ("/healthz", "/metrics")  # they run as other users, and learn n
 
 
 class Guard:
-    def __init__(self, listener: Listener) -> None:
-        self._token = listener.settings.token
+    def __init__(self, port: Port) -> None:
+        self._token = port.settings.token
         self._users = {0, os.geteuid()}
         self._own_connections: WeakSet[object] = WeakSet()
-        self._knows_users = socket_owner(listener.socket.getsockname()[:2]) is not None
+        self._knows_users = socket_owner(port.socket.getsockname()[:2]) is not None
 
     @property
     def open_to_local_users(self) -> bool:

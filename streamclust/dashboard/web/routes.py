@@ -9,12 +9,12 @@ from prometheus_client.exposition import choose_encoder
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control, parse
 from streamclust.audio.decode import decode
+from streamclust.audio.wav import wav_bytes
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.health import Metrics, problems
 from streamclust.dashboard.report import PAGE
 from streamclust.dashboard.view import Snapshot
 from streamclust.sources.recording import SessionRecorder
-from streamclust.sources.wav import wav_bytes
 
 # Not left to the system's table of types, which may lack or mistake them.
 _CONTENT_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -60,9 +60,7 @@ class Routes:
         name = self._known_stream(request)
         estimates = self._board.trails[name].estimates
         async with self._heavy_work:
-            snapshot = await self._agent.in_worker(
-                lambda worker: Snapshot.of(worker.streams.get(name).stream)
-            )
+            snapshot = await self._agent.in_worker(lambda worker: Snapshot.of(worker.streams.peek(name)))
             turns = self._board.turns(
                 snapshot, lambda id: bool(self._recorder and self._recorder.find(name, id))
             )

@@ -13,10 +13,11 @@ from streamclust.agent.tasks import background
 from streamclust.agent.work.worker import Worker
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.web.guard import HEADERS, Guard
-from streamclust.dashboard.web.listener import Listener
+from streamclust.dashboard.web.port import Port
 from streamclust.dashboard.web.routes import Routes, page_file
 from streamclust.errors import StreamclustError
 from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.records import CLUSTERING
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +25,17 @@ _SHUTDOWN_SECONDS = 2.0  # for requests in hand
 
 
 @asynccontextmanager
-async def serving(listener: Listener, send_command: str, agent: Agent) -> AsyncIterator[Board]:
+async def serving(port: Port, send_command: str, agent: Agent) -> AsyncIterator[Board]:
     """Serve a running agent for the length of the block. `send_command` is shown while nothing has come."""
-    board, guard = Board(), Guard(listener)
+    board, guard = Board(), Guard(port)
     agent.observers.append(board.observe)  # before the first await, so that no label is missed
     stored, recorder = await agent.in_worker(lambda worker: (worker.database.streams(), worker.recorder))
     app = _application(guard, Routes(agent, board, recorder, send_command))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
     try:
-        await web.SockSite(runner, listener.socket).start()
-        _announce(listener, guard)
+        await web.SockSite(runner, port.socket).start()
+        _announce(port, guard)
         async with background(_recall(agent, board, stored)):
             yield board
     finally:
@@ -66,12 +67,12 @@ def _application(guard: Guard, routes: Routes) -> web.Application:
     return app
 
 
-def _announce(listener: Listener, guard: Guard) -> None:
-    if listener.moved:
-        taken = {"taken": listener.settings.port, "url": listener.url}
+def _announce(port: Port, guard: Guard) -> None:
+    if port.moved:
+        taken = {"taken": port.settings.port, "url": port.url}
         log.warning("the dashboard's port is in use, so it has another", extra=taken)
     else:
-        log.info("dashboard", extra={"url": listener.url})
+        log.info("dashboard", extra={"url": port.url})
     if guard.open_to_local_users:
         log.warning("every user of this machine can open the dashboard: --http-token-file prevents it")
 
@@ -85,4 +86,5 @@ async def _recall(agent: Agent, board: Board, stored: list[str]) -> None:
 
 
 def _latest_clustering(name: str, worker: Worker) -> ClusteringEvent | None:
-    return worker.streams.peek(name).clustering
+    stored = worker.database.record(name, CLUSTERING)
+    return ClusteringEvent.model_validate_json(stored) if stored else None

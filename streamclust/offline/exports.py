@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from streamclust.cli.transcript import Transcript
 from streamclust.sources.cells import guarded
+from streamclust.stream.transcript import Transcript
 
 _CSV_COLUMNS = (
     *("stream", "id", "time", "duration", "status", "speaker", "usable", "first_speaker", "confidence"),

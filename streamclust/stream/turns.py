@@ -8,7 +8,7 @@ from streamclust.stream.rows import Turn
 from streamclust.stream.table import Table
 
 
-class Window(Table[Turn]):
+class Turns(Table[Turn]):
     def __init__(self) -> None:
         super().__init__("turn", Turn)
         self.sizes: Counter[str] = Counter()  # turns of each voice

@@ -12,26 +12,26 @@ from streamclust.errors import InputError
 
 
 @dataclass(frozen=True)
-class Listener:
+class Port:
     settings: HttpSettings
     socket: socket.socket
-    port: int
+    number: int
 
     @property
     def url(self) -> str:
         host = self.settings.host
-        return f"http://[{host}]:{self.port}/" if ":" in host else f"http://{host}:{self.port}/"
+        return f"http://[{host}]:{self.number}/" if ":" in host else f"http://{host}:{self.number}/"
 
     @property
     def moved(self) -> bool:
         """The port that was asked for is taken."""
-        return self.settings.port not in (0, self.port)
+        return self.settings.port not in (0, self.number)
 
 
 @contextmanager
-def listening(settings: HttpSettings) -> Iterator[Listener]:
+def listening(settings: HttpSettings) -> Iterator[Port]:
     with _bind(settings, settings.port) as bound:
-        yield Listener(settings, bound, bound.getsockname()[1])
+        yield Port(settings, bound, bound.getsockname()[1])
 
 
 def _bind(settings: HttpSettings, port: int) -> socket.socket:

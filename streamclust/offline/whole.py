@@ -1,14 +1,10 @@
 """The two ways from a whole recording to who spoke when."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import NamedTuple
-
-from rich.progress import Progress
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 from streamclust.arrays import Samples
 from streamclust.audio.features import FRAMES_PER_SECOND
-from streamclust.cli.transcript import Transcript
 from streamclust.clustering.method import MixtureMethod
 from streamclust.errors import NoSpeechError
 from streamclust.mixture.blocks import Block, read_blocks
@@ -20,6 +16,7 @@ from streamclust.stream.engine import Stream
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
+from streamclust.stream.transcript import Transcript
 
 
 class Span(NamedTuple):
@@ -45,13 +42,13 @@ def by_turns(
 
 
 def by_blocks(
-    chunks: Iterable[Samples], model: Model, method: MixtureMethod, progress: Progress
+    chunks: Iterable[Samples], model: Model, method: MixtureMethod, track: Callable[..., Iterable[Any]]
 ) -> list[Span]:
-    """Of the model, only the speech detector is used."""
+    """Of the model, only the speech detector is used. `track` shows the progress of what it wraps."""
     blocks = read_blocks(chunks, model.extractor.front_end, model.extractor.detector)
     rows = [block.rows for block in blocks]
-    watch = partial(progress.track, total=size_for(rows).speakers, description="Learning the speakers")
-    return spans_of(blocks, cluster_blocks(rows, method, watch).tolist())
+    speakers = cluster_blocks(rows, method, lambda sweep: track(sweep, total=size_for(rows).speakers))
+    return spans_of(blocks, speakers.tolist())
 
 
 def spans_of(blocks: Iterable[Block], speakers: Iterable[int]) -> list[Span]:

@@ -8,7 +8,7 @@ from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, Qualit
 
 
 @dataclass
-class Turn:
+class Entry:
     label: LabelEvent  # as first given
     speaker: str | None  # after corrections
     truth: str | None
@@ -27,11 +27,11 @@ class Checkpoint:
 class Transcript:
     """Of one stream."""
 
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[Entry] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
     clustering: ClusteringEvent | None = None  # the latest
-    _labelled: dict[str, Turn] = field(default_factory=dict)
-    _copies: dict[str | None, list[Turn]] = field(default_factory=dict)  # by the id of their original
+    _labelled: dict[str, Entry] = field(default_factory=dict)
+    _copies: dict[str | None, list[Entry]] = field(default_factory=dict)  # by the id of their original
 
     def take(self, event: Event, truth: str | None = None) -> None:
         """`truth` is who really spoke in a label's segment."""
@@ -44,7 +44,7 @@ class Transcript:
         earlier = self._labelled.get(label.id)
         if earlier and (earlier.label.time, earlier.label.duration) == (label.time, label.duration):
             return  # the same segment again, as when a recorder wrote a call twice
-        turn = Turn(label, label.speaker, truth)
+        turn = Entry(label, label.speaker, truth)
         self.turns.append(turn)
         if label.status == "labelled":
             self._labelled[label.id] = turn
@@ -52,7 +52,11 @@ class Transcript:
             self._copies.setdefault(label.duplicate_of, []).append(turn)
 
     def _take_clustering(self, clustering: ClusteringEvent) -> None:
+        ended = clustering.retired.keys() - (self.clustering.retired if self.clustering else ())
         self.clustering = clustering
+        for turn in self.turns if ended else ():  # those that have left the window follow a merge too
+            if turn.speaker in ended:
+                turn.speaker = clustering.retired[turn.speaker] or turn.speaker
         for id in clustering.labels.keys() & self._labelled.keys():
             for turn in self._labelled[id], *self._copies.get(id, ()):
                 turn.speaker = clustering.labels[id]

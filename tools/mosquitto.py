@@ -10,11 +10,10 @@ import time
 import uuid
 from pathlib import Path
 
-import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from streamclust.sources.wav import wav_bytes
+from streamclust.audio.wav import wav_bytes
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH', '')}:/usr/sbin:/usr/local/sbin")
 SHIPPED_CONF = Path(__file__).parents[1] / "service" / "mosquitto.conf"
@@ -154,6 +153,11 @@ class Daemon:
         wait_for(lambda: text in self.log or self.process.poll() is not None, f"{text!r} in the log")
         assert text in self.log, self.log
 
+    def megabytes(self):
+        """Resident memory, and the database with its journal."""
+        kilobytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)]))
+        return kilobytes / 2**10, sum(path.stat().st_size for path in self.state.glob("state.db*")) / 2**20
+
     def stop(self):
         """Send SIGTERM, and return the exit code."""
         self.process.terminate()
@@ -163,39 +167,3 @@ class Daemon:
         if self.process:
             self.process.kill()
             self.process.wait()
-
-
-@pytest.fixture
-def stopped_broker(tmp_path):
-    """A mosquitto whose `settings` a test may change before it calls `start`."""
-    if MOSQUITTO is None:
-        pytest.skip("needs mosquitto")  # conftest.py makes this a failure in CI
-    broker = Mosquitto(tmp_path / "broker")
-    yield broker
-    broker.stop()
-
-
-@pytest.fixture
-def broker(stopped_broker):
-    return stopped_broker.start()
-
-
-@pytest.fixture
-def subscriber(broker):
-    subscriber = Subscriber(broker, session="subscriber")
-    yield subscriber
-    subscriber.close()
-
-
-@pytest.fixture
-def serve(stopped_broker, tmp_path):
-    """serve(*options) starts a daemon on the test's broker, and returns it once it is online."""
-    daemons = []
-
-    def start(*options, name="daemon", online=True, url=None, env=None):
-        daemons.append(Daemon(url or stopped_broker.url, tmp_path / name, *options, env=env))
-        return daemons[-1].start(online)
-
-    yield start
-    for daemon in daemons:
-        daemon.kill()

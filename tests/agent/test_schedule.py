@@ -1,0 +1,23 @@
+import time
+
+from streamclust import Stream
+from streamclust.agent.settings import AgentSettings
+from streamclust.agent.work.schedule import Schedule
+from streamclust.agent.work.streams import Live
+
+
+def busy(waited):
+    """A stream that still has traffic, and whose oldest label has waited this many seconds."""
+    return Live(Stream(), waiting_since=time.monotonic() - waited)
+
+
+def test_one_stream_waits_for_its_deadline_but_a_crowd_starts_early_with_its_oldest():
+    schedule, oldest = Schedule(AgentSettings()), busy(31)
+    assert schedule.next([oldest], hurry=False) is None
+    assert schedule.next([*(busy(30) for _ in range(100)), oldest], hurry=False) is oldest
+
+
+def test_a_stream_whose_job_failed_neither_runs_nor_hurries_the_others():
+    failed = busy(100)
+    failed.not_before = time.monotonic() + 60
+    assert Schedule(AgentSettings()).next([failed, busy(1)], hurry=False) is None

@@ -1,0 +1,21 @@
+import numpy as np
+
+from streamclust import Arrival, Segment, Stream, StreamSettings, load_model
+from streamclust.offline.playback import play
+from streamclust.stream.events import rejected
+from tests.speech import conversation
+
+
+def test_hearing_in_batches_changes_no_event_and_no_voiceprint():
+    segments = [Segment(samples) for _, samples in conversation(voices=4, turns_each=10, seconds=2)]
+    segments[5:5] = Segment(b"junk"), Segment(np.zeros(8000)), segments[0]
+    alone = Stream()
+    expected = [event for segment in segments for event in alone.feed(segment)]
+
+    unread, streams = rejected("other", "1", "unreadable"), {}
+    items = [unread, *(Arrival(alone.name, segment) for segment in segments)]
+    played = [event for event, _ in play(items, load_model(), StreamSettings(), streams)]
+
+    assert played[: len(expected) + 1] == [unread, *expected]
+    for batched, single in zip(streams[alone.name].window(), alone.window(), strict=True):
+        assert np.array_equal(batched.voiceprint.vector, single.voiceprint.vector)
