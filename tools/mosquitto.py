@@ -85,6 +85,8 @@ class Subscriber:
         self.client.on_subscribe = lambda *_: subscribed.append(True)
         self.client.on_message = lambda _client, _data, message: self.messages.append(message)
         self.client.connect("127.0.0.1", broker.port)
+        # Otherwise what it publishes waits up to 40 ms behind its own acknowledgements.
+        self.client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.client.loop_start()
         wait_for(lambda: subscribed, "the subscription")
 

@@ -31,7 +31,7 @@ from streamclust.stream.events import Event, LabelEvent
 
 log = logging.getLogger(__name__)
 
-_BATCH_SECONDS = 0.04  # for which a backlog is worked on before what is done is committed
+_BATCH_SECONDS = 0.02  # for which a backlog is worked on before what is done is committed
 _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
 _REST_FACTOR = 9  # while labels have a backlog, re-clustering rests this many times as long as it worked

@@ -1,12 +1,21 @@
 """The daemon as a process of its own: logs on stderr, and a clean stop on a signal."""
 
 import asyncio
+import gc
 import logging
 import signal
+import sys
 
 from streamclust.agent.daemon import Companion, run_daemon
 from streamclust.agent.logs import LineFormatter
 from streamclust.agent.settings import DaemonSettings
+
+# A label hands the interpreter over at each of its many numpy calls, and waits this long to get it back from
+# a re-clustering. Python's own 5 ms would add up to several times what the label takes.
+_SWITCH_SECONDS = 0.0002
+# A full garbage collection walks every window, and stops all labels for half a second at a hundred streams.
+# Windows hold no cycles, so one in this many of the lesser collections will do: about one an hour.
+_FULL_COLLECTION_EVERY = 1000
 
 
 def run_until_signalled(
@@ -16,6 +25,8 @@ def run_until_signalled(
     handler.setFormatter(LineFormatter(log_json))
     logging.basicConfig(level=log_level, handlers=[handler])
     logging.captureWarnings(True)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(*gc.get_threshold()[:2], _FULL_COLLECTION_EVERY)
     asyncio.run(_serve(settings, beside))
 
 

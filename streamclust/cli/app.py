@@ -1,5 +1,7 @@
 """The `streamclust` command. Each subcommand imports what is heavy only once it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -39,6 +41,7 @@ def build_command() -> TyperGroup:
 def main(arguments: list[str] | None = None) -> None:
     for variable in _BLAS_THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+    atexit.register(gc.freeze)  # a last search for garbage would only delay the end
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale lacks is no reason to stop
     try:

@@ -13,7 +13,7 @@ from streamclust.arrays import Floats, Indices
 from streamclust.clustering.labels import compact
 from streamclust.clustering.variational import held_out_ratios
 from streamclust.clustering.window import Window
-from streamclust.embedding.geometry import membership, squared_distances, unit_length
+from streamclust.embedding.geometry import mean_by_cluster, squared_distances, unit_length
 from streamclust.embedding.space import Evidence, squashed
 
 JOIN_ABOVE = 0.5  # probability of one voice
@@ -91,7 +91,7 @@ def _distance_cues(
     scaled = centres * window.axis_scales
     distances = squared_distances(scaled, scaled)
     usual = distances @ groups.weights / (groups.weights.sum() - groups.weights)
-    conditions = membership(labels) @ window.conditions / np.bincount(labels)[:, None]
+    conditions = mean_by_cluster(window.conditions, labels)
     return [
         *(np.log(part.mean(axis=1) + 1e-3) for part in np.array_split(squares / expected, 3, axis=1)),
         np.log(squares.sum(axis=1) / expected.sum(axis=1) + 1e-3),
@@ -106,11 +106,12 @@ def _gap_cues(window: Window, labels: Indices, smaller: Indices, larger: Indices
     ratios = held_out_ratios(window.space, window.segments, labels)
     fit = ratios[np.arange(len(labels)), labels]
     margins = fit[:, None] - ratios
-    averages = membership(labels) / np.bincount(labels).astype(np.float32)[:, None]
-    mean = averages @ margins
-    spread = np.sqrt(np.maximum(averages @ margins**2 - mean**2, 0))
-    torn = averages @ (margins < 3).astype(np.float32)
-    tables = squashed(mean), squashed(spread), np.sqrt(torn), squashed(averages @ ratios)
+    mean, square, torn, usual = (
+        mean_by_cluster(each, labels)
+        for each in (margins, margins**2, (margins < 3).astype(np.float32), ratios)
+    )
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    tables = squashed(mean), squashed(spread), np.sqrt(torn), squashed(usual)
     gap = (mean + mean.T) / (spread + spread.T + 1)
     return [
         *(table[side] for table in tables for side in ((smaller, larger), (larger, smaller))),

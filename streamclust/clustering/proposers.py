@@ -22,6 +22,8 @@ EUCLIDEAN_MERGE = 0.3
 MODE_WEIGHT = 2.0  # a shifted vector is scored as if it were this many segments
 MOST_CODE_WORDS = 400
 _WIDE_SEARCH_EVERY = 3  # revisions
+# Segments, past which `auto` leaves mean shift out: it costs their square, and splits those who talk much.
+_MOST_CLIMBERS = 1000
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,11 @@ def variational_bayes(search: Search) -> None:
 def automatic(search: Search) -> None:
     variational_bayes(search)
     if _is_wide(search):
-        quantised = vq.quantise(search.window.directions, _centres(search), search.rng)
-        for method, labels in (Method.MEAN_SHIFT_PLDA, _plda_modes(search)), (Method.VQ, quantised):
-            search.propose(method, join_kin(search.window, labels, search.kinship))
+        window, kinship = search.window, search.kinship
+        if len(window) <= _MOST_CLIMBERS:
+            search.propose(Method.MEAN_SHIFT_PLDA, join_kin(window, _plda_modes(search), kinship))
+        quantised = vq.quantise(window.directions, _centres(search), search.rng)
+        search.propose(Method.VQ, join_kin(window, quantised, kinship))
 
 
 PROPOSERS: dict[Method, Callable[[Search], None]] = {

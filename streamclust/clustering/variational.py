@@ -34,13 +34,14 @@ def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUN
 
 def update(space: Space, segments: Evidence, labels: Indices, steps: int = _UPDATES) -> Indices:
     """Alternate between the voices and the segments' shares in them. A voice that wins nothing is pruned."""
-    shares = membership(labels)
-    for _ in range(steps):
-        means, variances = space.posterior(segments.shared(shares))
-        scores = means @ segments.sums.T - np.outer(np.sum(means**2 + variances, 1) / 2, segments.weights)
+    shares, terms = membership(labels), np.vstack([segments.sums.T, segments.weights])
+    for step in range(steps):
+        means, variances = space.posterior(segments.shared(shares) if step else segments.grouped(labels))
+        scores = np.column_stack([means, np.sum(means**2 + variances, 1) / -2]) @ terms
         scores += special.digamma(shares.sum(axis=1, keepdims=True) + 1e-3)
+        scores -= scores.max(axis=0)
         # The floor keeps denormal numbers, which are very slow, out of the next products.
-        shares = np.exp(np.maximum(scores - scores.max(axis=0), -30))
+        shares = np.exp(np.maximum(scores, -30, out=scores), out=scores)
         shares /= shares.sum(axis=0)
         shares = shares[shares.sum(axis=1) > _PRUNE_BELOW]
     return compact(shares.argmax(axis=0))
@@ -64,8 +65,10 @@ def held_out_ratios(space: Space, segments: Evidence, labels: Indices) -> Floats
 
 def size_odds(labels: Indices) -> Floats:
     """Prior log odds (segments, clusters) of joining each cluster against being a new voice."""
-    others = np.bincount(labels).astype(np.float32) - membership(labels).T
-    return np.log(np.maximum(others, 1e-20) / CONCENTRATION)
+    sizes = np.bincount(labels).astype(np.float32)
+    odds = np.tile(np.log(np.maximum(sizes, 1e-20) / CONCENTRATION), (len(labels), 1))
+    odds[np.arange(len(labels)), labels] = np.log(np.maximum(sizes - 1, 1e-20) / CONCENTRATION)[labels]
+    return odds
 
 
 def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats, Floats]:

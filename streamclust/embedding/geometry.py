@@ -30,6 +30,11 @@ def sum_by_cluster(rows: Floats, labels: Indices, count: int, weights: Floats | 
     return sums
 
 
+def mean_by_cluster(rows: Floats, labels: Indices) -> Floats:
+    sizes = np.bincount(labels).astype(np.float32)
+    return sum_by_cluster(rows, labels, len(sizes), 1 / sizes[labels])
+
+
 def times_each(rows: Floats, matrix: Floats) -> Floats:
     """`rows @ matrix`, one row at a time: a row's result is then the same to the last bit in any batch."""
     products: Floats = (rows[..., None, :] @ matrix)[..., 0, :]

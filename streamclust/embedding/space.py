@@ -76,11 +76,15 @@ class Space:
         variances = self.between / shrink
         pulls = other.sums * variances
         constants = (np.vecdot(pulls, other.sums) - _log_product(shrink)) / 2 - self._log_likelihood(*other)
-        ratios: Floats = constants[kinds] - self._log_likelihood(*one)[:, None]
-        terms = np.hstack([one.sums, one.sums**2 / 2])
-        for kind, slopes in enumerate(np.concatenate([pulls, variances], axis=2)):
+        # The likelihood of one of `these` alone has the same form, so it comes off the slopes and constants.
+        alone = 1 + one.weights[firsts, None] * self.between
+        constants += _log_product(alone) / 2
+        curves = (variances - self.between / alone) / 2
+        ratios = np.empty((len(kinds), len(those.weights)), constants.dtype)
+        for kind in range(len(firsts)):
             rows = np.flatnonzero(kinds == kind)
-            ratios[rows] += terms[rows] @ slopes.T
+            sums = one.sums[rows]
+            ratios[rows] = sums @ pulls[kind].T + sums**2 @ curves[kind].T + constants[kind]
         return ratios
 
     def scorer(self, those: Evidence, weight: float) -> Callable[[Floats], Floats]:

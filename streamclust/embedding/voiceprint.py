@@ -25,10 +25,10 @@ class Voiceprint:
     @classmethod
     def pool(cls, voiceprints: Sequence["Voiceprint"]) -> Self:
         """Average voiceprints of one voice. Longer segments count for more, though not in proportion."""
-        weights = [np.sqrt(each.speech_seconds * each.segments) for each in voiceprints]
+        weights = np.sqrt([each.speech_seconds * each.segments for each in voiceprints])
         vectors = np.array([each.vector for each in voiceprints], np.float32)
         return cls(
-            np.average(vectors, axis=0, weights=weights).astype(np.float16),
+            (weights @ vectors / weights.sum()).astype(np.float16),
             sum(each.speech_seconds for each in voiceprints),
             sum(each.segments for each in voiceprints),
         )

@@ -7,7 +7,7 @@ from streamclust.arrays import Floats, Indices
 from streamclust.clustering import variational
 from streamclust.clustering.labels import compact
 from streamclust.clustering.window import Window
-from streamclust.embedding.geometry import membership
+from streamclust.embedding.geometry import mean_by_cluster, membership
 from streamclust.embedding.space import squashed
 from streamclust.quality.validity import validity
 
@@ -65,9 +65,10 @@ def _segment_cues(window: Window, labels: Indices, averages: Floats) -> list[Flo
     for sharpness in (1.0, 0.5):
         # A lone segment's own place is that of a new voice.
         odds = np.column_stack([sharpness * ratios + prior, np.zeros(len(labels), np.float32)])
-        shares = special.softmax(np.maximum(odds - odds.max(axis=1, keepdims=True), -30), axis=1)
+        shares = np.exp(np.maximum(odds - odds.max(axis=1, keepdims=True), -30))
+        shares /= shares.sum(axis=1, keepdims=True)
         shares[own] += shares[:, -1] * (sizes[labels] == 1)
-        table = averages @ shares[:, :-1]
+        table = mean_by_cluster(shares, labels)[:, :-1]
         coverage = np.sum(table**2 * sizes[:, None] / (sizes @ table + 1e-6), axis=1)
         cues += [_logit(table.diagonal()), _logit(coverage)]
     fit = ratios[own].copy()

@@ -59,8 +59,9 @@ def match_ids(
 ) -> Match:
     """`labels` holds each turn's new cluster; `curated` the ids that a user has named or merged."""
     clusters = _gather(turns, labels, voices, same_voice)
+    strangers = _strangers(clusters, same_voice)
     for cluster in clusters:
-        _choose_owner(cluster, curated, same_voice)
+        _choose_owner(cluster, strangers, curated, same_voice)
     placed = {voice.id for each in clusters for voice in (each.owner, *each.absorbed, *each.apart) if voice}
     gallery = [voice for voice in voices.values() if voice.id not in placed]
     _welcome_back(clusters, gallery, curated, same_voice)
@@ -99,13 +100,24 @@ def _gather(
     return list(clusters.values())
 
 
-def _choose_owner(cluster: _Cluster, curated: Collection[str], same_voice: SameVoice) -> None:
-    def is_stranger(voice: Voice) -> bool:
-        if not voice.voiceprint or not (voice.away or voice.segments >= SETTLED_SEGMENTS):
-            return False
-        score = same_voice([voice.voiceprint], [cluster.voiceprint()])[0, 0]
-        return bool(score < (RETURNED_VOICE if voice.away else OTHER_VOICE))
+def _strangers(clusters: Sequence[_Cluster], same_voice: SameVoice) -> set[str]:
+    """The ids whose past is not the voice of the cluster that they claim."""
+    claims = [
+        (voice, voice.voiceprint, cluster.voiceprint())
+        for cluster in clusters
+        for voice in cluster.claimants
+        if voice.voiceprint and (voice.away or voice.segments >= SETTLED_SEGMENTS)
+    ]
+    if not claims:
+        return set()
+    voices, pasts, presents = zip(*claims, strict=True)
+    scores = zip(voices, np.diagonal(same_voice(pasts, presents)), strict=True)
+    return {voice.id for voice, score in scores if score < (RETURNED_VOICE if voice.away else OTHER_VOICE)}
 
+
+def _choose_owner(
+    cluster: _Cluster, strangers: Collection[str], curated: Collection[str], same_voice: SameVoice
+) -> None:
     def agrees(voice: Voice) -> bool:
         own = [turn.voiceprint for turn in cluster.turns if turn.speaker == voice.id]
         known = voice.voiceprint or Voiceprint.pool(own)
@@ -115,7 +127,7 @@ def _choose_owner(cluster: _Cluster, curated: Collection[str], same_voice: SameV
         given = voice.segments + cluster.first_labels(voice)
         return voice.id in curated, voice.merged_into is None, voice.name is not None, given
 
-    claimants = [voice for voice in cluster.claimants if not is_stranger(voice)]
+    claimants = [voice for voice in cluster.claimants if voice.id not in strangers]
     if not claimants:
         return
     sizes = Counter(turn.speaker for turn in cluster.turns)

@@ -123,5 +123,5 @@ def measure(speech: Path) -> Iterator[str]:
     with running_site(100, *past, audio) as site:
         yield from site.run()
         yield from site.run(flood=True)
-    with running_site(400, *past, audio) as site:
+    with running_site(300, *past, audio) as site:
         yield from site.run()

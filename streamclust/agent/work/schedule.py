@@ -7,8 +7,9 @@ from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.streams import Live
 
 _FIRST_JOB_SECONDS = 0.3  # what a re-clustering is taken to last until some have been timed
-_SAFETY = 1.3
-_PUBLISHING_SECONDS = 3.0  # also covers a job that is far longer than the mean
+_SAFETY = 4  # times the mean: a wide search is slower, and streams that began together make it together
+_FULLEST = 0.9  # share of the allowed wait that the jobs are spread over, at most
+_PUBLISHING_SECONDS = 3.0
 
 
 class Schedule:
@@ -25,12 +26,11 @@ class Schedule:
         ready = (live for live in streams if live.not_before <= now)
         waiting = [(live.waiting_since, live) for live in ready if live.waiting_since is not None]
         waiting.sort(key=lambda pair: pair[0])
-        # Jobs run one at a time, so when many deadlines fall together the first must start early.
-        pressing = any(
-            now + (place + 1) * _SAFETY * self._job_seconds + _PUBLISHING_SECONDS
-            >= since + settings.max_wait_seconds
-            for place, (since, _) in enumerate(waiting)
-        )
+        # Jobs run one at a time, so when many deadlines fall together the first must start early. That
+        # spreads the streams out, and from then on each is re-clustered only as its own deadline nears.
+        allowed = settings.max_wait_seconds - _PUBLISHING_SECONDS
+        slot = min(_SAFETY * self._job_seconds, _FULLEST * allowed / max(len(waiting), 1))
+        pressing = any(now + place * slot >= since + allowed for place, (since, _) in enumerate(waiting, 1))
         for _, live in waiting:
             if hurry or pressing or now >= live.heard + settings.quiet_seconds or live.stream.due:
                 return live
