@@ -155,7 +155,7 @@ class Agent:
         while True:
             visited = await self.in_worker(lambda worker: worker.upkeep.visit_next())
             await self._commit()
-            await asyncio.sleep(0 if visited else _TICK_SECONDS)
+            await asyncio.sleep(0 if visited and self.inbox.empty() else _TICK_SECONDS)
 
     async def _commit(self) -> None:
         """Everything waits here while the disk is full, so nothing is acknowledged."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from streamclust.dashboard.map import places
 from streamclust.model.model import Model
-from streamclust.quality.roster import Roster
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import ClusteringEvent, LabelEvent, Message, Quality
 from streamclust.stream.reports import WindowSegment
@@ -71,10 +71,10 @@ class Snapshot:
 
     def view(self, turns: Sequence[DrawnTurn], estimates: Sequence[Point]) -> StreamView:
         """Also gives each turn of the window its place on the map."""
-        places = self._places()
+        placed = self._places()
         for turn in reversed(turns):  # an id may have been used before
             if turn.speaker:
-                turn.place = places.pop(turn.id, None)
+                turn.place = placed.pop(turn.id, None)
         return StreamView(
             stream=self.stream,
             min_k=self.min_k,
@@ -88,6 +88,6 @@ class Snapshot:
         if len(self.window) < _FEWEST_MAPPED:
             return {}
         voiceprints = [segment.voiceprint for segment in self.window]
-        roster = Roster(self.model.judge, voiceprints, [segment.speaker for segment in self.window])
-        places = roster.map(voiceprints).astype(float).round(_PLACE_DECIMALS).tolist()
-        return {segment.id: (x, y) for segment, (x, y) in zip(self.window, places, strict=True)}
+        found = places(self.model.judge.plda, voiceprints, [segment.speaker for segment in self.window])
+        rounded = found.astype(float).round(_PLACE_DECIMALS).tolist()
+        return {segment.id: (x, y) for segment, (x, y) in zip(self.window, rounded, strict=True)}

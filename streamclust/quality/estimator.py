@@ -26,9 +26,7 @@ class Estimate(NamedTuple):
 class Estimator:
     """Each cluster is judged first; the paper's logistic regressions then judge the window."""
 
-    clusters: (
-        Perceptron  # a cluster's purity, its share of its speakers' segments, and whether it is one voice
-    )
+    clusters: Perceptron  # a cluster's purity, its share of its speakers' segments, and if it is one voice
     k: Perceptron
     acp: Perceptron
     asp: Perceptron

@@ -98,17 +98,6 @@ class Lineup:
         """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
         return self._adaptation.space.voice_ratios(self._project(these), self._project(those))
 
-    def map(self, voiceprints: Sequence[Voiceprint]) -> Floats:
-        """Places on the plane in which these voiceprints lie furthest apart."""
-        if not voiceprints:
-            return np.zeros((0, 2))
-        voices = self._adaptation.space.posterior(self._project(voiceprints))[0]
-        voices -= voices.mean(axis=0)
-        axes = np.linalg.eigh(voices.T @ voices)[1][:, :-3:-1]
-        places: Floats = voices @ axes
-        # An axis has no sign of its own; the first voiceprint fixes it, so that the picture holds still.
-        return places * np.where(places[0] < 0, -1, 1)
-
     def _segment(self, voiceprint: Voiceprint) -> Evidence:
         """A segment is matched and then added, and projected only once."""
         if not self._latest or self._latest[0] is not voiceprint:

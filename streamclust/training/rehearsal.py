@@ -10,6 +10,7 @@ from streamclust.clustering.kinship import Pairs
 from streamclust.clustering.labels import by_first_appearance, members, numbered
 from streamclust.clustering.method import Method
 from streamclust.clustering.window import Window
+from streamclust.embedding.geometry import membership
 from streamclust.embedding.plda import Plda
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.quality.cues import cluster_cues, layout_cues
@@ -83,8 +84,7 @@ class Rehearsal:
             return Estimate(k, acp, asp, k, np.zeros(0), np.zeros(0))
 
         def kinship(pairs: Pairs) -> Floats:
-            table = np.zeros((pairs.labels.max() + 1, truth.max() + 1))
-            np.add.at(table, (pairs.labels, truth[: len(pairs.labels)]), 1)
+            table = membership(pairs.labels) @ membership(truth[: len(pairs.labels)]).T
             main_voice = table.argmax(axis=1)
             same = (main_voice[pairs.smaller] == main_voice[pairs.larger]).astype(np.float32)
             lessons.pairs.append(np.column_stack([pairs.cues, same]))

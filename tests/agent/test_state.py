@@ -151,7 +151,8 @@ def test_a_label_that_waited_during_a_forget_is_erased_once_it_is_delivered(tmp_
             ledger.commit()
         ledger.purge("fire")
         ledger.commit()
-        (store.delivered,) = store.undelivered(10)
+        (number,) = store.undelivered(0, 10)
+        assert not store.undelivered(number, 10)
         store.commit(Batch())
         assert b"Engine Nine" not in contents(tmp_path)
 
@@ -164,4 +165,4 @@ def test_the_outbox_keeps_every_label_but_only_the_latest_clusterings(tmp_path, 
                 Batch(letters=[Letter("fire", "label", text), Letter("fire", "clustering", text.upper())])
             )
     with closing(Database(connect(tmp_path / "state.db"))) as store:
-        assert "".join(letter.payload for letter in store.undelivered(10).values()) == "abBcC"
+        assert "".join(letter.payload for letter in store.undelivered(0, 10).values()) == "abBcC"

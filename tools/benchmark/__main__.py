@@ -10,7 +10,7 @@ import os
 import platform
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tools.benchmark import load, peers, start, window
 
@@ -27,7 +27,10 @@ def main() -> None:
         "window": lambda: window.measure(args.speech),
         "load": lambda: load.measure(args.speech),
     }
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    blas = threadpool_info()[0].get("architecture")
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, BLAS for {blas}"
+    )
     with threadpool_limits(1):
         for name in args.only.split(","):
             print(f"\n{name}")

@@ -21,6 +21,7 @@ from tools.mosquitto import Daemon, Mosquitto, Subscriber, free_port, wait_for
 
 EVERY_SECONDS = 5
 SECONDS = 200
+BACKLOG_SECONDS = 0.2  # after the last round, at which a segment without a label counts as backlog
 FLOOD_WAITING = 500  # segments of the flooding stream that are sent and not labelled, at all times
 
 
@@ -35,10 +36,12 @@ class Site:
         self._waits: dict[str, dict[str, float]] = {"label": {}, "clustering": {}}
         self._count = self._flooded = self._flood_labels = 0
 
-    def warm_up(self) -> None:
-        """Until every stream is in memory and has been re-clustered."""
+    def warm_up(self) -> str:
+        """Until every stream has been read from the disk and re-clustered."""
         self._send_round(flood=False)
         wait_for(lambda: self._collect() or len(self._waits["clustering"]) == len(self._sent), seconds=900)
+        slowest = max(self._waits["label"].values())
+        return f"{len(self._streams)} streams after a start: each has a label within {slowest:.0f} s"
 
     def run(self, flood: bool = False) -> Iterator[str]:
         for each in self._sent, *self._waits.values():
@@ -47,7 +50,7 @@ class Site:
         for _ in range(SECONDS // EVERY_SECONDS):
             self._send_round(flood)
             memory = max(memory, self._daemon.megabytes()[0])
-        time.sleep(0.1)
+        time.sleep(BACKLOG_SECONDS)
         self._collect()
         labels, clusterings = self._waits.values()
         backlog, flood_rate = len(self._sent) - len(labels), self._flood_labels / SECONDS
@@ -112,16 +115,16 @@ def running_site(count: int, past: Stream, records: Mapping, audio: list[bytes])
         subscriber = stack.enter_context(closing(Subscriber(broker, ["+/+/label", "+/+/clustering"])))
         # From where the past left off, so that none is a copy of what the window holds.
         done = 2 * StreamSettings.window % len(audio)
-        site = Site(daemon.start(), subscriber, streams, audio[done:] + audio[:done])
-        site.warm_up()
-        yield site
+        yield Site(daemon.start(), subscriber, streams, audio[done:] + audio[:done])
 
 
 def measure(speech: Path) -> Iterator[str]:
     audio = [wav_bytes(samples) for samples in turns(speech)]
     past = long_past(audio)
     with running_site(100, *past, audio) as site:
+        yield site.warm_up()
         yield from site.run()
         yield from site.run(flood=True)
     with running_site(300, *past, audio) as site:
+        yield site.warm_up()
         yield from site.run()

@@ -22,8 +22,9 @@ from tools.benchmark.traffic import TIMED
 from tools.yardstick.score import k_value
 
 RATE = 16000
+TIMINGS = 5  # of each, in turn, so that a busy spell of the machine falls on both
 COSINES = np.arange(0.4, 0.85, 0.02).round(2)
-PERCENTILES = (0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98)
+PERCENTILES = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
 
 
 def read(session: Path) -> list[np.ndarray]:
@@ -136,9 +137,14 @@ def cpu_seconds(work, *arguments):
 
 
 def measure(folder: Path, onnx: Path) -> Iterator[str]:
-    ours = float(np.median([cpu_seconds(replay, folder / TIMED)[0] for _ in range(3)]))
-    embedding, embeddings = cpu_seconds(embed, onnx, read(folder / TIMED))
+    clips, timings = read(folder / TIMED), []
+    for _ in range(TIMINGS):
+        embedding, embeddings = cpu_seconds(embed, onnx, clips)
+        timings.append((cpu_seconds(replay, folder / TIMED)[0], embedding))
+    ours, embedding = np.median(timings, axis=0)
+    shares = ", ".join(f"{one / other:.3f}" for one, other in timings)
     yield f"{TIMED}: a whole replay takes {ours:.1f} s of CPU, and sherpa-onnx's embeddings {embedding:.1f} s"
+    yield f"  their ratio is {ours / embedding:.3f}; run by run, {shares}"
     sessions = sorted(path for path in folder.iterdir() if path.is_dir())
     with start_workers() as workers:
         scores = workers.map("Sessions", partial(score, onnx), sessions, len(sessions))

@@ -19,9 +19,8 @@ class Courier:
         self._agent, self._topics = agent, topics
         self._posted, self._emptied = asyncio.Event(), asyncio.Event()
         self._delivered = 0
-        self._suspect_until = (
-            0  # letters up to this one were under way when a connection ended: they go singly
-        )
+        # Letters up to this one were under way when a connection ended: they go singly.
+        self._suspect_until = 0
         self._attempts = 0
         agent.observers.append(lambda _: self.wake())
 
@@ -43,8 +42,8 @@ class Courier:
                 await self._posted.wait()
 
     def _fetch(self, database: Database) -> dict[int, Letter]:
-        database.delivered = self._delivered
-        return database.undelivered(1 if self._delivered < self._suspect_until else _LETTERS_AT_ONCE)
+        limit = 1 if self._delivered < self._suspect_until else _LETTERS_AT_ONCE
+        return database.undelivered(self._delivered, limit)
 
     async def _send(self, connection: Connection, letters: dict[int, Letter]) -> None:
         messages = [

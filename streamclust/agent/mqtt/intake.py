@@ -23,9 +23,8 @@ class Acknowledgements:
         self._owed: deque[tuple[int, int]] = deque()  # a running number, and the packet id
         self._settled: set[int] = set()
         self._count = 0
-        self.overflowed = (
-            False  # a message was left to the broker, and to keep the order so is each later one
-        )
+        # A message was left to the broker, and to keep the order so is each later one.
+        self.overflowed = False
 
     @property
     def owing(self) -> bool:

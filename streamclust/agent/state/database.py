@@ -43,7 +43,7 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
-        self.delivered = 0  # the number of the last letter that the broker has; the next commit records it
+        self._delivered = 0  # the number of the last letter that the broker has; the next commit records it
 
     def close(self) -> None:
         self._db.close()
@@ -63,11 +63,12 @@ class Database:
     def has_receipt(self, receipt: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM receipts WHERE receipt = ?", (receipt,)).fetchone())
 
-    def undelivered(self, limit: int) -> dict[int, Letter]:
-        """The oldest letters, by their numbers."""
+    def undelivered(self, delivered: int, limit: int) -> dict[int, Letter]:
+        """The oldest letters, by their numbers, given that the broker has those up to `delivered`."""
+        self._delivered = delivered
         rows = self._db.execute(
             "SELECT number, stream, kind, payload FROM outbox WHERE number > ? ORDER BY number LIMIT ?",
-            (self.delivered, limit),
+            (delivered, limit),
         )
         return {number: Letter(*letter) for number, *letter in rows}
 
@@ -100,7 +101,7 @@ class Database:
     def commit(self, batch: Batch) -> None:
         """Once this returns, the batch survives a power cut."""
         with self._transaction():
-            self._db.execute("DELETE FROM outbox WHERE number <= ?", (self.delivered,))
+            self._db.execute("DELETE FROM outbox WHERE number <= ?", (self._delivered,))
             self._erase_after_delivery()
             for stream, changes in batch.changes.items():
                 self._write_records(stream, changes)
@@ -153,7 +154,7 @@ class Database:
 
     def _erase_after_delivery(self) -> None:
         """Letters that wait when a voice is forgotten may name it, so erase again once they have left."""
-        if self.delivered >= float(self.fact("erase_after_letter") or math.inf):
+        if self._delivered >= float(self.fact("erase_after_letter") or math.inf):
             self._set_fact("erase_by", 0)
             self._set_fact("erase_after_letter", math.inf)
 

@@ -16,16 +16,11 @@ from streamclust.dashboard.report import PAGE
 from streamclust.dashboard.view import Snapshot
 from streamclust.sources.recording import SessionRecorder
 
-# Not left to the system's table of types, which may lack or mistake them.
-_CONTENT_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
-
-def page_file(name: str, status: int = 200) -> web.Response:
-    path = next((path for path in PAGE.iterdir() if path.name == name), None)
-    if path is None:
-        raise web.HTTPNotFound
-    kind = _CONTENT_TYPES[path.suffix]
-    return web.Response(body=path.read_bytes(), status=status, content_type=kind, charset="utf-8")
+def front_page(status: int = 200) -> web.Response:
+    return web.Response(
+        text=(PAGE / "index.html").read_text("utf-8"), status=status, content_type="text/html"
+    )
 
 
 class Routes:
@@ -35,11 +30,11 @@ class Routes:
         self._agent, self._board, self._recorder, self._send_command = agent, board, recorder, send_command
         self._heavy_work = asyncio.Lock()  # however many are watching, they take one core at most
 
-    def table(self) -> list[web.RouteDef]:
+    def table(self) -> list[web.AbstractRouteDef]:
         # The page names a stream in the query, where a browser leaves even ".." as it is.
         return [
             web.get("/", self._page),
-            web.get("/page/{name}", self._page, name="page"),
+            web.static("/page", PAGE),
             web.get("/api/streams", self._streams),
             web.get("/api/view", self._view),
             web.post("/api/control", self._control),
@@ -48,8 +43,8 @@ class Routes:
             web.get("/metrics", self._metrics),
         ]
 
-    async def _page(self, request: web.Request) -> web.Response:
-        return page_file(request.match_info.get("name", "index.html"))
+    async def _page(self, _: web.Request) -> web.Response:
+        return front_page()
 
     async def _streams(self, _: web.Request) -> web.Response:
         streams = [{"stream": name, "version": trail.version} for name, trail in self._board.trails.items()]

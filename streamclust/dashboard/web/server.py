@@ -14,7 +14,7 @@ from streamclust.agent.work.worker import Worker
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.web.guard import HEADERS, Guard
 from streamclust.dashboard.web.port import Port
-from streamclust.dashboard.web.routes import Routes, page_file
+from streamclust.dashboard.web.routes import Routes, front_page
 from streamclust.errors import StreamclustError
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.records import CLUSTERING
@@ -54,7 +54,7 @@ def _application(guard: Guard, routes: Routes) -> web.Application:
         except web.HTTPUnauthorized as refusal:
             if request.path != "/":
                 raise
-            page = page_file("index.html", refusal.status)  # it holds no data, and asks for the token
+            page = front_page(refusal.status)  # it holds no data, and asks for the token
             page.headers["WWW-Authenticate"] = refusal.headers["WWW-Authenticate"]
             return page
 
