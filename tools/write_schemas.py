@@ -1,4 +1,4 @@
-"""Writes the JSON Schema of each MQTT message into docs/schemas."""
+"""Writes the JSON Schema of each MQTT message into docs/schemas: python -m tools.write_schemas"""
 
 import json
 from pathlib import Path

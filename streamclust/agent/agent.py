@@ -10,7 +10,7 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import Any, Self, TypeVar
@@ -34,7 +34,8 @@ log = logging.getLogger(__name__)
 _BATCH_SECONDS = 0.02  # for which a backlog is worked on before what is done is committed
 _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
-_REST_FACTOR = 9  # while labels have a backlog, re-clustering rests this many times as long as it worked
+_REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
+_LONGEST_REST_SECONDS = 10.0
 _Result = TypeVar("_Result")
 
 
@@ -61,7 +62,11 @@ class Agent:
         resources = ExitStack()
         try:
             self._worker = await asyncio.wrap_future(self._thread.submit(self._open, resources, outbox))
-            async with background(self._label(), self._recluster(), self._keep_up()):
+            chores = (
+                self._repeat(self._recluster_one, _POLL_SECONDS),
+                self._repeat(self._visit_one, _TICK_SECONDS),
+            )
+            async with background(self._label(), *chores):
                 yield self
                 if finish:
                     await self.drain()
@@ -78,7 +83,7 @@ class Agent:
     async def drain(self) -> None:
         """Return once all that is in the inbox has its label, and a clustering covers it."""
         await self.inbox.join()
-        while await self.in_worker(lambda worker: worker.upkeep.visit_next()):
+        while await self._visit_one():
             pass
         while await self._recluster_one(hurry=True):
             pass
@@ -126,15 +131,17 @@ class Agent:
         parcel = entry if isinstance(entry, Parcel) else DirectParcel(entry)
         await self.in_worker(lambda worker: worker.handle(parcel))
 
-    async def _recluster(self) -> None:
+    async def _repeat(self, chore: Callable[[], Awaitable[bool]], idle_seconds: float) -> None:
+        """`chore` says whether it had work. The threads share one interpreter, and labels come first."""
         while True:
             started = time.monotonic()
-            if not await self._recluster_one(hurry=False):
-                await asyncio.sleep(_POLL_SECONDS)
-            elif not self.inbox.empty():  # the two threads share one interpreter, and labels come first
-                await wait_at_most(_REST_FACTOR * (time.monotonic() - started), self.inbox.join())
+            if not await chore():
+                await asyncio.sleep(idle_seconds)
+            elif not self.inbox.empty():
+                rest = min(_REST_FACTOR * (time.monotonic() - started), _LONGEST_REST_SECONDS)
+                await wait_at_most(rest, self.inbox.join())
 
-    async def _recluster_one(self, hurry: bool) -> bool:
+    async def _recluster_one(self, hurry: bool = False) -> bool:
         """False if none is due."""
         async with self._reclustering:
             plan = await self.in_worker(lambda worker: worker.upkeep.plan(hurry))
@@ -151,11 +158,10 @@ class Agent:
             await self.in_worker(lambda worker: worker.upkeep.schedule.note_job(time.monotonic() - started))
             return True
 
-    async def _keep_up(self) -> None:
-        while True:
-            visited = await self.in_worker(lambda worker: worker.upkeep.visit_next())
-            await self._commit()
-            await asyncio.sleep(0 if visited and self.inbox.empty() else _TICK_SECONDS)
+    async def _visit_one(self) -> bool:
+        visited = await self.in_worker(lambda worker: worker.upkeep.visit_next())
+        await self._commit()
+        return visited
 
     async def _commit(self) -> None:
         """Everything waits here while the disk is full, so nothing is acknowledged."""

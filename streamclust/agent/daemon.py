@@ -29,7 +29,7 @@ async def run_daemon(settings: DaemonSettings, stop: asyncio.Event, beside: Comp
 
 @asynccontextmanager
 async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
-    """Serve for the length of the block. The agent has the observers, the counters and `request`."""
+    """Serve for the length of the block. Use the agent's observers, counters and `request`, not its inbox."""
     talkgroups = Talkgroups.parse(settings.group, settings.ignore)
     agent = Agent(FairQueue(), settings=settings.agent)  # the intake and the watcher bound what they put in
     agent.observers.append(log_outcome)

@@ -109,7 +109,7 @@ class AgentSettings:
     shard: Shard = Shard()
     max_streams: int = 1000  # in memory at once
     quiet_seconds: float = 10.0  # without traffic, after which a stream is re-clustered
-    max_wait_seconds: float = 60.0  # by which a labelled segment is to be in a clustering
+    max_wait_seconds: float = 60.0  # by which a labelled segment is to be in a clustering, short of overload
 
     def __post_init__(self) -> None:
         for name in ("record_megabytes", "max_streams", "quiet_seconds", "max_wait_seconds"):

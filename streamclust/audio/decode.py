@@ -36,7 +36,7 @@ def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
 
 
 def decode_chunks(file: BinaryIO) -> Iterator[Samples]:
-    """A few seconds at a time, for audio of any length. Raises AudioError."""
+    """At most a few seconds at a time, for audio of any length. Raises AudioError."""
     count = 0
     try:
         for chunk in _resampled(sound_frames(file)):

@@ -10,7 +10,7 @@ from streamclust.stream.hearing import Hearing, hear
 from streamclust.stream.settings import StreamSettings
 
 _BATCH_SEGMENTS = 32
-_BATCH_BYTES = 2**21  # of audio, past which no more is read ahead
+_BATCH_LENGTH = 2**21  # bytes of files and samples of calls, past which no more is read ahead
 
 
 def play(
@@ -47,7 +47,7 @@ def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     for item in items:
         batch.append(item)
         size += len(item.segment.audio) if isinstance(item, Arrival) else 0
-        if len(batch) == _BATCH_SEGMENTS or size > _BATCH_BYTES:
+        if len(batch) == _BATCH_SEGMENTS or size > _BATCH_LENGTH:
             yield batch
             batch, size = [], 0
     yield batch

@@ -27,7 +27,7 @@ def main() -> None:
         "window": lambda: window.measure(args.speech),
         "load": lambda: load.measure(args.speech),
     }
-    blas = threadpool_info()[0].get("architecture")
+    blas = next((each.get("architecture") for each in threadpool_info() if each["user_api"] == "blas"), None)
     print(
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, BLAS for {blas}"
     )

@@ -3,9 +3,10 @@
 import json
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from itertools import cycle, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -22,48 +23,59 @@ from tools.mosquitto import Daemon, Mosquitto, Subscriber, free_port, wait_for
 EVERY_SECONDS = 5
 SECONDS = 200
 BACKLOG_SECONDS = 0.2  # after the last round, at which a segment without a label counts as backlog
-FLOOD_WAITING = 500  # segments of the flooding stream that are sent and not labelled, at all times
+FLOOD_WAITING = 4000  # segments of the flooding stream that are sent and not labelled, at all times
 
 
 class Site:
     """A daemon, the recorder that sends to it and a subscriber who times the answers."""
 
     def __init__(self, daemon: Daemon, subscriber: Subscriber, streams: Sequence[str], audio: list[bytes]):
+        """`audio` begins with the turns that no window holds."""
         self._daemon, self._subscriber, self._streams = daemon, subscriber, streams
-        self._clips, self._flood = cycle(audio), cycle(audio)
-        self._moments = sorted(np.random.default_rng(0).uniform(0, EVERY_SECONDS, len(streams)))
-        self._sent: dict[str, float] = {}
-        self._waits: dict[str, dict[str, float]] = {"label": {}, "clustering": {}}
-        self._count = self._flooded = self._flood_labels = 0
+        rng, fresh = np.random.default_rng(0), len(audio) - StreamSettings.window
+        self._clips = {name: (audio[index] for index in rng.permutation(fresh)) for name in streams}
+        self._moments = sorted(rng.uniform(0, EVERY_SECONDS, len(streams)))
+        self._flood, self._numbers = cycle(audio), count()
+        self._flooded = self._flood_labels = 0
+        self._forget()
 
-    def warm_up(self) -> str:
-        """Until every stream has been read from the disk and re-clustered."""
+    def start(self) -> str:
+        """Return once every stream has been read from the disk and re-clustered."""
+        started = time.monotonic()
+        self._daemon.start()
         self._send_round(flood=False)
-        wait_for(lambda: self._collect() or len(self._waits["clustering"]) == len(self._sent), seconds=900)
-        slowest = max(self._waits["label"].values())
-        return f"{len(self._streams)} streams after a start: each has a label within {slowest:.0f} s"
+        self._await(self._labels)
+        seconds = time.monotonic() - started
+        self._await(self._clusterings)
+        return f"{len(self._streams)} streams: all have a first label {seconds:.0f} s after the start"
 
     def run(self, flood: bool = False) -> Iterator[str]:
-        for each in self._sent, *self._waits.values():
-            each.clear()
+        self._forget()
         memory = 0.0
         for _ in range(SECONDS // EVERY_SECONDS):
             self._send_round(flood)
             memory = max(memory, self._daemon.megabytes()[0])
         time.sleep(BACKLOG_SECONDS)
         self._collect()
-        labels, clusterings = self._waits.values()
-        backlog, flood_rate = len(self._sent) - len(labels), self._flood_labels / SECONDS
-        wait_for(lambda: self._collect() or len(clusterings) == len(self._sent), seconds=900)
-        median, slow, slowest = 1000 * np.quantile([*labels.values()], [0.5, 0.99, 1])
-        title = f"{len(self._streams)} streams" + (f", and one with {flood_rate:.0f} labels a second" * flood)
-        yield f"{title}: {len(self._sent):,} segments in {SECONDS} s, {backlog} left without a label"
-        yield f"  to its label: median {median:.0f} ms, 99% within {slow:.0f} ms, at most {slowest:.0f} ms"
-        yield f"  to a clustering: at most {max(clusterings.values()):.1f} s; memory: {memory:.0f} MB"
+        backlog, revisions = len(self._sent) - len(self._labels), self._revisions
+        beside = f", beside one that gets {self._flood_labels / SECONDS:.0f} labels a second" if flood else ""
+        self._await(self._clusterings)
+        median, slow, slowest = 1000 * np.quantile([*self._labels.values()], [0.5, 0.99, 1])
+        yield f"{len(self._streams)} streams for {SECONDS} s{beside}: {dict(self._statuses)}"
+        yield f"  to a label: median {median:.0f} ms, 99% within {slow:.0f} ms, at most {slowest:.0f} ms"
+        yield f"  to a clustering: at most {max(self._clusterings.values()):.1f} s"
+        yield f"  when the sending ended: {revisions} clusterings made, backlog {backlog}; {memory:.0f} MB"
+
+    def _forget(self) -> None:
+        self._sent: dict[str, float] = {}  # when, by id
+        self._labels: dict[str, float] = {}  # how long each took
+        self._clusterings: dict[str, float] = {}  # likewise, for the first that has it
+        self._statuses: Counter[str] = Counter()
+        self._revisions = 0
 
     def _send_round(self, flood: bool) -> None:
         """One segment to each stream, at its own moment."""
-        started, clip = time.monotonic(), next(self._clips)
+        started = time.monotonic()
         for moment, stream in zip([*self._moments, EVERY_SECONDS], [*self._streams, None], strict=True):
             self._collect()
             while flood and self._flooded - self._flood_labels < FLOOD_WAITING:
@@ -71,21 +83,28 @@ class Site:
                 self._subscriber.publish(f"streamclust/flood/audio/{self._flooded}", next(self._flood))
             time.sleep(max(0, started + moment - time.monotonic()))
             if stream:
-                self._count += 1
-                self._sent[id := f"timed-{self._count}"] = time.monotonic()
-                self._subscriber.publish(f"streamclust/{stream}/audio/{id}", clip)
+                id = f"timed-{next(self._numbers)}"
+                self._sent[id] = time.monotonic()
+                self._subscriber.publish(f"streamclust/{stream}/audio/{id}", next(self._clips[stream]))
+
+    def _await(self, waits: dict[str, float]) -> None:
+        wait_for(lambda: self._collect() or len(waits) == len(self._sent), "the daemon", seconds=900)
 
     def _collect(self) -> None:
-        """Note each segment's wait for its label, and for the first clustering that has it."""
         while self._subscriber.messages:
             message = self._subscriber.messages.pop(0)
             event = json.loads(message.payload)
-            self._flood_labels += (event["stream"], event["type"]) == ("flood", "label")
-            # A segment with no speech is in no clustering.
-            kinds = [event["type"]] if event.get("status") in (None, "labelled") else self._waits
-            for id in self._sent.keys() & (event.get("labels") or [event.get("id")]):
-                for kind in kinds:
-                    self._waits[kind].setdefault(id, message.timestamp - self._sent[id])
+            if event["type"] == "clustering":
+                self._revisions += 1
+                for id in self._sent.keys() & event["labels"].keys():
+                    self._clusterings.setdefault(id, message.timestamp - self._sent[id])
+            elif event["stream"] == "flood":
+                self._flood_labels += 1
+            else:
+                self._statuses[event["status"]] += 1
+                self._labels[event["id"]] = message.timestamp - self._sent[event["id"]]
+                if event["status"] != "labelled":  # no clustering will have it
+                    self._clusterings[event["id"]] = 0.0
 
 
 def long_past(audio: list[bytes]) -> tuple[Stream, Mapping]:
@@ -98,9 +117,9 @@ def long_past(audio: list[bytes]) -> tuple[Stream, Mapping]:
 
 
 @contextmanager
-def running_site(count: int, past: Stream, records: Mapping, audio: list[bytes]) -> Iterator[Site]:
+def prepared_site(size: int, past: Stream, records: Mapping, audio: list[bytes]) -> Iterator[Site]:
     """The daemon has its default settings, the dashboard included. Every stream starts from the same past."""
-    streams = [f"channel-{number}" for number in range(count)]
+    streams = [f"channel-{number}" for number in range(size)]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         broker = Mosquitto(folder / "broker").start()
@@ -113,18 +132,17 @@ def running_site(count: int, past: Stream, records: Mapping, audio: list[bytes])
                 clustering = past.clustering.model_copy(update={"stream": name}).to_json().encode()
                 state.database.commit(Batch(changes={name: {**records, CLUSTERING: clustering}}))
         subscriber = stack.enter_context(closing(Subscriber(broker, ["+/+/label", "+/+/clustering"])))
-        # From where the past left off, so that none is a copy of what the window holds.
         done = 2 * StreamSettings.window % len(audio)
-        yield Site(daemon.start(), subscriber, streams, audio[done:] + audio[:done])
+        yield Site(daemon, subscriber, streams, audio[done:] + audio[:done])
 
 
 def measure(speech: Path) -> Iterator[str]:
     audio = [wav_bytes(samples) for samples in turns(speech)]
     past = long_past(audio)
-    with running_site(100, *past, audio) as site:
-        yield site.warm_up()
+    with prepared_site(100, *past, audio) as site:
+        yield site.start()
         yield from site.run()
         yield from site.run(flood=True)
-    with running_site(300, *past, audio) as site:
-        yield site.warm_up()
+    with prepared_site(300, *past, audio) as site:
+        yield site.start()
         yield from site.run()

@@ -48,7 +48,7 @@ class Guard:
             f"https://{host}",
         ):
             raise web.HTTPForbidden(text="requests from another Origin are refused")
-        if isinstance(request.match_info.route.resource, web.StaticResource):
+        if request.match_info.route.name == "page":
             return  # the page's code, which has to load before it can ask for the token
         if self._token is not None:
             _require_token(request, self._token)

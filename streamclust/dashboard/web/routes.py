@@ -16,11 +16,17 @@ from streamclust.dashboard.report import PAGE
 from streamclust.dashboard.view import Snapshot
 from streamclust.sources.recording import SessionRecorder
 
+# Not left to the system's table of types, which may lack or mistake them.
+_CONTENT_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
-def front_page(status: int = 200) -> web.Response:
-    return web.Response(
-        text=(PAGE / "index.html").read_text("utf-8"), status=status, content_type="text/html"
-    )
+
+def page_file(name: str, status: int = 200) -> web.Response:
+    """By name: aiohttp's static route would tell a caller with no token which paths exist."""
+    path = next((path for path in PAGE.iterdir() if path.name == name), None)
+    if path is None:
+        raise web.HTTPNotFound
+    kind = _CONTENT_TYPES[path.suffix]
+    return web.Response(body=path.read_bytes(), status=status, content_type=kind, charset="utf-8")
 
 
 class Routes:
@@ -30,11 +36,11 @@ class Routes:
         self._agent, self._board, self._recorder, self._send_command = agent, board, recorder, send_command
         self._heavy_work = asyncio.Lock()  # however many are watching, they take one core at most
 
-    def table(self) -> list[web.AbstractRouteDef]:
+    def table(self) -> list[web.RouteDef]:
         # The page names a stream in the query, where a browser leaves even ".." as it is.
         return [
             web.get("/", self._page),
-            web.static("/page", PAGE),
+            web.get("/page/{name}", self._page, name="page"),
             web.get("/api/streams", self._streams),
             web.get("/api/view", self._view),
             web.post("/api/control", self._control),
@@ -43,8 +49,8 @@ class Routes:
             web.get("/metrics", self._metrics),
         ]
 
-    async def _page(self, _: web.Request) -> web.Response:
-        return front_page()
+    async def _page(self, request: web.Request) -> web.Response:
+        return page_file(request.match_info.get("name", "index.html"))
 
     async def _streams(self, _: web.Request) -> web.Response:
         streams = [{"stream": name, "version": trail.version} for name, trail in self._board.trails.items()]

@@ -14,7 +14,7 @@ from streamclust.agent.work.worker import Worker
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.web.guard import HEADERS, Guard
 from streamclust.dashboard.web.port import Port
-from streamclust.dashboard.web.routes import Routes, front_page
+from streamclust.dashboard.web.routes import Routes, page_file
 from streamclust.errors import StreamclustError
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.records import CLUSTERING
@@ -54,7 +54,7 @@ def _application(guard: Guard, routes: Routes) -> web.Application:
         except web.HTTPUnauthorized as refusal:
             if request.path != "/":
                 raise
-            page = front_page(refusal.status)  # it holds no data, and asks for the token
+            page = page_file("index.html", refusal.status)  # it holds no data, and asks for the token
             page.headers["WWW-Authenticate"] = refusal.headers["WWW-Authenticate"]
             return page
 
@@ -86,5 +86,7 @@ async def _recall(agent: Agent, board: Board, stored: list[str]) -> None:
 
 
 def _latest_clustering(name: str, worker: Worker) -> ClusteringEvent | None:
-    stored = worker.database.record(name, CLUSTERING)
-    return ClusteringEvent.model_validate_json(stored) if stored else None
+    try:
+        return ClusteringEvent.model_validate_json(worker.database.record(name, CLUSTERING) or b"")
+    except ValueError:  # there is none yet, or the agent is about to say what is wrong with it
+        return None
