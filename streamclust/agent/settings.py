@@ -112,6 +112,9 @@ class AgentSettings:
     max_wait_seconds: float = 60.0  # by which a labelled segment is to be in a clustering, short of overload
 
     def __post_init__(self) -> None:
+        for name in ("model", "state", "record"):
+            if (folder := getattr(self, name)) is not None:
+                object.__setattr__(self, name, Path(folder))
         for name in ("record_megabytes", "max_streams", "quiet_seconds", "max_wait_seconds"):
             if not 0 < getattr(self, name) < float("inf"):
                 raise InputError(f"{name} must be a finite number above 0, not {getattr(self, name)}")

@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
-from streamclust.cli.terminal import printable, speaker_style
+from streamclust.cli.terminal import printable, speaker_count, speaker_style
 from streamclust.stream.events import ClusteringEvent, Event, LabelEvent
 from streamclust.stream.transcript import Transcript
 
@@ -40,9 +40,8 @@ class Commentary:
         self.transcript.take(clustering)
         true_k, quality = self.transcript.checkpoints[-1].true_k, clustering.quality
         verdict = ("usable", "green") if quality.usable else ("not usable", "yellow")
-        figures = (
-            f"{len(clustering.speakers)} speakers, estimated K {quality.k:.2f}, true K {true_k or 0:.2f}"
-        )
+        found = speaker_count(len(clustering.speakers))
+        figures = f"{found}, estimated K {quality.k:.2f}, true K {true_k or 0:.2f}"
         self._console.print(Text.assemble((f"{'':6}re-clustered: {figures}, ", "bold"), verdict))
         moved = [
             f"{id} {before[id]}>{now}" for id, now in clustering.changed.items() if before.get(id, now) != now

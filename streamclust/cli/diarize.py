@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclust.cli.options import MinKOption, ModelOption, WindowOption
-from streamclust.cli.terminal import plain_console
+from streamclust.cli.terminal import plain_console, speaker_count
 from streamclust.clustering.method import Method, MixtureMethod
 from streamclust.errors import AudioError, NoSpeechError
 from streamclust.stream.settings import StreamSettings
@@ -59,5 +59,5 @@ def diarize(
         print_estimate(notes, clustering)
     else:
         notes.print(
-            f"{len({span.speaker for span in spans})} speakers by {method}, which has no estimate of K"
+            f"{speaker_count(len({span.speaker for span in spans}))} by {method}, which has no estimate of K"
         )

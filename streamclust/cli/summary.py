@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.table import Column, Table
 
-from streamclust.cli.terminal import printable
+from streamclust.cli.terminal import printable, speaker_count
+from streamclust.quality.verdict import rounded_down
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.transcript import Transcript
 
@@ -31,8 +32,8 @@ def print_summary(console: Console, stream: str, transcript: Transcript, min_k: 
 def print_estimate(console: Console, clustering: ClusteringEvent) -> None:
     quality = clustering.quality
     console.print(
-        f"Estimated K {quality.k:.2f} (very likely {quality.k_low:.2f} or more), "
-        f"{len(clustering.speakers)} speakers by {clustering.method}"
+        f"Estimated K {quality.k:.2f} (very likely {rounded_down(quality.k_low)} or more), "
+        f"{speaker_count(len(clustering.speakers))} by {clustering.method}"
     )
     verdict = "Usable" if quality.usable else f"Not usable: {quality.reason}"
     console.print(verdict, style="green" if quality.usable else "yellow")

@@ -29,3 +29,7 @@ def speaker_style(speaker: str | None) -> str:
     if not speaker or not speaker[1:].isdecimal():
         return "dim"
     return f"bold {_COLOURS[int(speaker[1:]) % len(_COLOURS)]}"
+
+
+def speaker_count(count: int) -> str:
+    return f"{count} speaker{'' if count == 1 else 's'}"

@@ -15,7 +15,7 @@ from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.quality.estimator import Estimate
 from streamclust.quality.familiarity import mostly_strange
 from streamclust.quality.judge import Judge
-from streamclust.quality.verdict import UNFAMILIAR, Candidate, Verdict
+from streamclust.quality.verdict import UNFAMILIAR, Candidate, Verdict, rounded_down
 
 FEWEST_SEGMENTS = 8  # in a usable window
 FEWEST_SECONDS = 12.0  # of speech in it
@@ -105,7 +105,7 @@ def _verdict(
     elif strange:
         reason = UNFAMILIAR
     elif k_low < min_k:
-        reason = f"K may be as low as {np.floor(100 * k_low) / 100:.2f}, and {min_k:g} is asked for"
+        reason = f"K may be as low as {rounded_down(k_low)}, and {min_k:g} is asked for"
 
     sizes = np.bincount(labels)
     speaker_usable = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +11,11 @@ if TYPE_CHECKING:  # the command line reads the default below, and must start wi
 
 DEFAULT_MIN_K = 0.8
 UNFAMILIAR = "the audio is unlike anything that the model was trained on"
+
+
+def rounded_down(bound: float) -> str:
+    """A lower bound as it is shown, so that it is never seen to reach a gate that it misses."""
+    return f"{math.floor(round(100 * bound, 6)) / 100:.2f}"
 
 
 class Candidate(NamedTuple):

@@ -31,6 +31,8 @@ class Stream:
         self, name: str = DEFAULT_STREAM, model: Model | None = None, settings: StreamSettings | None = None
     ) -> None:
         check_stream_name(name)
+        if not isinstance(model, Model | None):
+            raise InputError(f"a stream takes a model from load_model(folder), not a {type(model).__name__}")
         self.name = name
         self.model = model or load_model()
         self.settings = settings or StreamSettings()

@@ -135,7 +135,9 @@ async def test_a_stream_that_awaited_a_clustering_gets_it_after_a_restart(tmp_pa
     async with Agent(inbox, None, AgentSettings(state=tmp_path, quiet_seconds=NEVER)).running(finish=False):
         await inbox.put(arrival(0))
         await inbox.join()
-    async with Agent(inbox, events, AgentSettings(state=tmp_path, quiet_seconds=0.01)).running(finish=False):
+    async with Agent(inbox, events, AgentSettings(state=str(tmp_path), quiet_seconds=0.01)).running(
+        finish=False
+    ):
         assert list((await next_event(events, "clustering")).labels) == ["0-0"]
 
 

@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from streamclust.cli.summary import against_truth, print_summary
+from streamclust.cli.summary import against_truth, print_estimate, print_summary
 from streamclust.cli.terminal import plain_console
 from streamclust.offline.exports import write_csv, write_rttm
 from streamclust.stream.events import ClusteringEvent, LabelEvent, Quality, Speaker
@@ -33,6 +33,11 @@ def test_a_turn_that_has_left_the_window_follows_a_merge_and_outlives_its_voice(
         transcript.take(event)
     transcript.take(clustering({"c": "S1"}).model_copy(update={"retired": {"S2": "S1", "S3": None}}))
     assert [turn.speaker for turn in transcript.turns] == ["S1", "S3", "S1"]
+
+
+def test_the_lower_bound_is_never_rounded_up_to_the_gate(capsys):
+    print_estimate(plain_console(), clustering({"a": "S1"}, k_low=0.7996, usable=False))
+    assert "(very likely 0.79 or more), 1 speaker by" in capsys.readouterr().out
 
 
 def test_the_gate_is_scored_against_the_truth():

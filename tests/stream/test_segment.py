@@ -3,7 +3,7 @@ import hashlib
 import numpy as np
 import pytest
 
-from streamclust import Method, Segment, StreamSettings
+from streamclust import Method, Segment, Stream, StreamSettings
 from streamclust.errors import InputError
 from streamclust.stream.events import LabelEvent, Source, rejected
 from streamclust.stream.names import check_stream_name
@@ -60,6 +60,11 @@ def test_a_rejection_is_valid_json_whatever_it_rejects():
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(InputError, match=f"^{next(iter(setting))} must be"):
         StreamSettings(**setting)
+
+
+def test_a_folder_in_place_of_a_model_is_named():
+    with pytest.raises(InputError, match="load_model"):
+        Stream("fire", "my-model")
 
 
 def test_a_method_may_be_given_as_text():

@@ -13,7 +13,7 @@ from streamclust.cli.live.conversation import Conversation
 from streamclust.cli.live.lines import clock, start_of
 from streamclust.cli.live.meter import FLOOR_DB
 from streamclust.cli.terminal import printable, speaker_style
-from streamclust.quality.verdict import UNFAMILIAR
+from streamclust.quality.verdict import UNFAMILIAR, rounded_down
 from streamclust.sources.live.keyed import KeyedCutter
 from streamclust.stream.transcript import Entry, Transcript
 
@@ -123,7 +123,9 @@ class View:
             return Text("K, from 0 to 1, will say how well the labels are likely to match the voices.", "dim")
         quality = clustering.quality
         figures = Text.assemble(
-            "Estimated K ", (f"{quality.k:.2f}", "bold"), f", very likely {quality.k_low:.2f} or more"
+            "Estimated K ",
+            (f"{quality.k:.2f}", "bold"),
+            f", very likely {rounded_down(quality.k_low)} or more",
         )
         if quality.usable:
             return Group(figures, Text.assemble(("Usable", "bold green"), ": the labels can be acted on"))
