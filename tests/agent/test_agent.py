@@ -85,6 +85,19 @@ async def test_labels_do_not_wait_for_a_reclustering(monkeypatch):
     assert len([events.get_nowait() for _ in range(events.qsize())][-1].labels) == 2
 
 
+async def test_reclustering_rests_until_a_backlog_is_worked_off(monkeypatch):
+    for name in ("_REST_FACTOR", "_LONGEST_REST_SECONDS"):
+        monkeypatch.setattr(f"streamclust.agent.agent.{name}", NEVER)
+    inbox = asyncio.Queue()
+    for each in arrivals(voices=6, turns_each=20):
+        inbox.put_nowait(each)
+    kinds = [event.type for event in await run_through([], inbox=inbox)]
+    while kinds[-1] == "clustering":
+        kinds.pop()
+    assert kinds.count("label") == 120
+    assert kinds.count("clustering") <= 2  # the one before the rest, and one as the inbox empties
+
+
 async def test_a_flooded_stream_does_not_hold_up_another():
     inbox = FairQueue()
     for each in [*arrivals(voices=1, turns_each=10, stream="busy"), arrival(1, stream="quiet")]:
