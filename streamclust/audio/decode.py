@@ -77,6 +77,7 @@ def _needs_only_scaling(frame: av.AudioFrame) -> bool:
 
 
 def _resampler() -> av.AudioResampler:
+    """On one thread: starting a pool of them takes longer than a segment does."""
     return av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
 
 

@@ -18,9 +18,9 @@ def squared_distances(these: Floats, those: Floats) -> Floats:
     return np.maximum(squared, 0, out=squared)
 
 
-def membership(labels: Indices, count: int | None = None) -> Floats:
+def membership(labels: Indices) -> Floats:
     """A (clusters, segments) matrix of ones and zeros, so that a product with it sums each cluster."""
-    return np.equal.outer(np.arange(count or labels.max() + 1), labels).astype(np.float32)
+    return np.equal.outer(np.arange(labels.max() + 1), labels).astype(np.float32)
 
 
 def sum_by_cluster(rows: Floats, labels: Indices, count: int, weights: Floats | None = None) -> Floats:

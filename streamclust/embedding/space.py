@@ -72,14 +72,7 @@ class Space:
         """The same for all pairs, as (these, those). Each distinct weight in `these` costs a product."""
         one, other = self._by_axis(these), self._by_axis(those)
         _, firsts, kinds = np.unique(these.weights, return_index=True, return_inverse=True)
-        shrink = 1 + (other.weights + one.weights[firsts, None]) * self.between  # (kinds, those, dimensions)
-        variances = self.between / shrink
-        pulls = other.sums * variances
-        constants = (np.vecdot(pulls, other.sums) - _log_product(shrink)) / 2 - self._log_likelihood(*other)
-        # The likelihood of one of `these` alone has the same form, so it comes off the slopes and constants.
-        alone = 1 + one.weights[firsts, None] * self.between
-        constants += _log_product(alone) / 2
-        curves = (variances - self.between / alone) / 2
+        pulls, curves, constants = self._quadratics(one.weights[firsts], other)
         ratios = np.empty((len(kinds), len(those.weights)), constants.dtype)
         for kind in range(len(firsts)):
             rows = np.flatnonzero(kinds == kind)
@@ -89,18 +82,27 @@ class Space:
 
     def scorer(self, those: Evidence, weight: float) -> Callable[[Floats], Floats]:
         """`ratios` for vectors that all have one weight, prepared once for many calls."""
-        shrink = 1 + (those.weights + weight)[:, None] * self.between
-        variances, alone = self.between / shrink, 1 + weight * self.between
-        slopes = np.hstack(
-            [those.sums * variances * weight, (variances - self.between / alone) * weight**2 / 2]
-        )
-        constants = np.sum(those.sums**2 * variances - np.log(shrink / alone), axis=1) / 2
-        constants -= self.log_likelihood(those)
+        weights = np.full((1, 1), weight, those.weights.dtype)
+        (pulls,), (curves,), (constants,) = self._quadratics(weights, self._by_axis(those))
+        slopes = np.hstack([pulls * weight, curves * weight**2])
         return lambda vectors: np.hstack([vectors, vectors**2]) @ slopes.T + constants
 
     def voice_ratios(self, these: Evidence, those: Evidence) -> Floats:
         """`ratios` of groups, allowing for the drift of a voice."""
         return self.drifting.ratios(stepped(these), stepped(those))
+
+    def _quadratics(self, weights: Floats, other: Evidence) -> tuple[Floats, Floats, Floats]:
+        """A row's ratio against each of `other` is `sums @ pulls + sums**2 @ curves + constants`.
+
+        There is one set for each of the `weights` that a row may have. Both arguments go by axis.
+        """
+        shrink = 1 + (other.weights + weights[:, None]) * self.between  # (weights, other, dimensions)
+        variances = self.between / shrink
+        pulls = other.sums * variances
+        constants = (np.vecdot(pulls, other.sums) - _log_product(shrink)) / 2 - self._log_likelihood(*other)
+        # The likelihood of the row alone has the same form, so it comes off the curves and constants.
+        alone = 1 + weights[:, None] * self.between
+        return pulls, (variances - self.between / alone) / 2, constants + _log_product(alone) / 2
 
     def _by_axis(self, evidence: Evidence) -> Evidence:
         """With a weight for each axis, or one that broadcasts."""

@@ -18,14 +18,13 @@ def cluster_cues(window: Window, labels: Indices) -> Floats:
     """One row for each cluster."""
     member = membership(labels)
     sizes = member.sum(axis=1)
-    averages = member / sizes[:, None]
     shared = [np.log(len(window)), np.log(len(sizes)), *window.adaptation.cues]
     shared += [np.log(window.segments.weights).mean(), *window.conditions.mean(axis=0)]
     columns = [
         np.log(sizes),
         1 / sizes,
-        averages @ np.log(window.segments.weights),
-        *_segment_cues(window, labels, averages),
+        mean_by_cluster(np.log(window.segments.weights), labels),
+        *_segment_cues(window, labels),
         *_shape_cues(window, labels, member),
         *_neighbour_cues(window, labels, sizes),
         *(np.full(len(sizes), value) for value in shared),
@@ -56,7 +55,7 @@ def _logit(probabilities: Floats) -> Floats:
     return special.logit(probabilities.clip(0.002, 0.998))
 
 
-def _segment_cues(window: Window, labels: Indices, averages: Floats) -> list[Floats]:
+def _segment_cues(window: Window, labels: Indices) -> list[Floats]:
     """How firmly the segments belong, each judged against its cluster without itself."""
     ratios = variational.held_out_ratios(window.space, window.segments, labels)
     prior, own = variational.size_odds(labels), (np.arange(len(labels)), labels)
@@ -74,9 +73,11 @@ def _segment_cues(window: Window, labels: Indices, averages: Floats) -> list[Flo
     fit = ratios[own].copy()
     ratios[own] = -30
     margin = fit - ratios.max(axis=1)
-    mean_fit = averages @ fit
-    spread = np.sqrt(averages @ (fit - mean_fit[labels]) ** 2)
-    return [*cues, squashed(mean_fit), squashed(spread), averages @ squashed(margin), averages @ (fit < 0)]
+    mean_fit, mean_margin, misfits = mean_by_cluster(
+        np.column_stack([fit, squashed(margin), fit < 0]), labels
+    ).T
+    spread = np.sqrt(mean_by_cluster((fit - mean_fit[labels]) ** 2, labels))
+    return [*cues, squashed(mean_fit), squashed(spread), mean_margin, misfits]
 
 
 def _shape_cues(window: Window, labels: Indices, member: Floats) -> list[Floats]:

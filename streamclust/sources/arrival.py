@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
-from streamclust.audio.limits import MAX_BYTES
+from streamclust.audio.limits import MAX_BYTES, MAX_JSON_BYTES
 from streamclust.errors import InputError
 from streamclust.stream.events import LabelEvent, Source, rejected
 from streamclust.stream.names import MAX_ID_LENGTH, sanitised
@@ -57,6 +57,11 @@ def read_bounded(path: Path) -> bytes:
     if len(data) > MAX_BYTES:
         raise InputError(f"the file is larger than the limit of {MAX_BYTES // 2**20} MB")
     return data
+
+
+def check_json_size(message: bytes) -> None:
+    if len(message) > MAX_JSON_BYTES:
+        raise InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB of audio")
 
 
 def fitted(text: str, max_length: int, reserved: str = "") -> str:

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from streamclust.arrays import Samples
 from streamclust.audio.decode import decode
-from streamclust.audio.limits import MAX_BYTES, MAX_JSON_BYTES, SAMPLE_RATE
+from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.errors import InputError, StreamclustError
-from streamclust.sources.arrival import Arrival, Item, fitted
+from streamclust.sources.arrival import Arrival, Item, check_json_size, fitted
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.stream.events import LabelEvent, Source, rejected
 from streamclust.stream.names import MAX_ID_LENGTH, default_id
@@ -68,12 +68,10 @@ class _Message(_Lenient):
 def read_call_message(payload: bytes, topic: str, talkgroups: Talkgroups) -> list[Item]:
     """The transmissions of one message on the plugin's audio topic. Bad input becomes a rejection."""
     source = Source(topic=topic)
-    if len(payload) > MAX_JSON_BYTES:
-        error = InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB of audio")
-        return [unreadable_call(payload, error, source)]
     try:
+        check_json_size(payload)
         call = _Message.model_validate_json(payload).call
-    except ValidationError as fault:
+    except (InputError, ValidationError) as fault:
         return [unreadable_call(payload, fault, source)]
     return read_call(call.metadata, call.audio, source, talkgroups)
 

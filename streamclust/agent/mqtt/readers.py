@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from streamclust.agent.messages import Control, Identity, Reply, SegmentMessage, parse
 from streamclust.agent.topics import Address
 from streamclust.agent.work.parcel import Input, Request
-from streamclust.audio.limits import MAX_BYTES, MAX_JSON_BYTES
+from streamclust.audio.limits import MAX_JSON_BYTES
 from streamclust.errors import InputError
-from streamclust.sources.arrival import Arrival
+from streamclust.sources.arrival import Arrival, check_json_size
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.trunk_recorder import read_call_message, unreadable_call
 from streamclust.stream.events import Source, rejected
@@ -31,8 +31,7 @@ class StreamReader:
         check_stream_name(stream)
         if kind == "audio":
             return [Arrival(stream, Segment(payload, id or None, source=Source(topic=self.topic)))]
-        if len(payload) > MAX_JSON_BYTES:
-            raise InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB of audio")
+        check_json_size(payload)
         if kind == "control":
             return [Request(stream, parse(Control, payload))]
         return [Arrival(stream, self._segment(parse(SegmentMessage, payload)))]
