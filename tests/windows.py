@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from streamclust.clustering.window import Window
+from streamclust.backend.window import Window
 from streamclust.model.folder import load_model
 from tests.speech import turn
 
@@ -22,4 +22,4 @@ def spoken(voices, turns_each, seconds=3.0):
 
 def window(voices, turns_each):
     voiceprints, truth = spoken(voices, turns_each)
-    return Window.of(load_model().judge.plda, voiceprints, truth), truth
+    return Window.of(load_model().backend.plda, voiceprints, truth), truth

@@ -33,7 +33,7 @@ def main() -> None:
         speech = Speech(read_corpus([args.speech], workers), read_corpus([args.p25], workers))
         for fold in (0, 1):
             fitted, tested = speech.of(speech.speakers[fold::2]), speech.of(speech.speakers[1 - fold :: 2])
-            judge = calibrate(model.extractor, model.judge.plda, fitted, RECIPE, fold, workers)
+            judge = calibrate(model.extractor, model.backend.plda, fitted, RECIPE, fold, workers)
             folder = save_model(args.work / f"fold-{fold}", model.extractor, judge, "").folder
             trials = [
                 Trial(name, track, tested.as_is if name == "p25" else tested.clean, count, folder)

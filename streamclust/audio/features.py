@@ -17,6 +17,9 @@ FRAMES_PER_SECOND = SAMPLE_RATE // HOP
 _SILENCE = 1e-12  # power of about a tenth of a 16-bit step; it keeps the logarithm of zeros finite
 _PITCH_WINDOW = 400  # samples: three periods of a low voice
 _PITCH_FFT = 512
+_NARROWBAND_HZ = fft.rfftfreq(_PITCH_FFT, 1 / SAMPLE_RATE)
+FINE_BANDS = 64
+_FINE_RANGE_HZ = (150.0, 3650.0)
 _PITCH_BINS = slice(4, 116)  # 60 to 1,800 Hz, where harmonics stand clear of noise
 _PITCHES = np.geomspace(60, 420, 96)  # Hz
 _LOG_PITCHES = np.log(_PITCHES).astype(np.float32)
@@ -45,6 +48,7 @@ class Frames:
     tonality: Floats  # log share of the power that lies in the strongest bin
     log_pitch: Floats  # natural logarithm of Hz; arbitrary where there is no periodicity
     periodicity: Floats
+    narrowband: Floats  # magnitude spectrum, over a window long enough to resolve harmonics
 
 
 def analyse(samples: Samples, front_end: FrontEnd) -> Frames:
@@ -57,7 +61,9 @@ def analyse(samples: Samples, front_end: FrontEnd) -> Frames:
     cepstra = log_mel @ cosines
     cepstra[:, 0] = np.log(power.sum(axis=1) + _SILENCE)
     tonality = np.log(power.max(axis=1) + _SILENCE) - cepstra[:, 0]
-    return Frames(cepstra, log_mel, tonality, *_pitch(samples, len(window)))
+    early = (_PITCH_WINDOW - len(window)) // 2
+    narrowband = np.abs(spectra(samples, _pitch_transform()[0], _PITCH_FFT, early=early))
+    return Frames(cepstra, log_mel, tonality, *_pitch(narrowband), narrowband)
 
 
 def without_offset(samples: Samples) -> Samples:
@@ -92,16 +98,22 @@ def spectra(
     return fft.rfft(frames * taper)
 
 
-def _pitch(samples: Samples, mel_window: int) -> tuple[Floats, Floats]:
+def _pitch(narrowband: Floats) -> tuple[Floats, Floats]:
     """Match the spectrum's ripple to harmonic combs, which works when a radio has cut the fundamental."""
-    window, combs = _pitch_transform()
-    centred = spectra(samples, window, _PITCH_FFT, early=(_PITCH_WINDOW - mel_window) // 2)
-    loudness = np.sqrt(np.abs(centred[:, _PITCH_BINS]))
-    match = loudness @ combs / (loudness.sum(axis=1, keepdims=True) + 1e-6)
+    loudness = np.sqrt(narrowband[:, _PITCH_BINS])
+    match = loudness @ _pitch_transform()[1] / (loudness.sum(axis=1, keepdims=True) + 1e-6)
     match = np.concatenate([match[:1], match, match[-1:]])
     match = match[:-2] + match[1:-1] + match[2:]
     best = match.argmax(axis=1)
     return _LOG_PITCHES[best], match[np.arange(len(best)), best] / 3
+
+
+@cache
+def fine_filter_bank(warp: float = 1.0) -> Floats:
+    """Mel triangles over narrowband power, tilted up 3 dB an octave. A warp hears another vocal tract."""
+    edges = warp * 700 * np.expm1(np.linspace(*np.log1p(np.array(_FINE_RANGE_HZ) / 700), FINE_BANDS + 2))
+    triangles = [np.interp(_NARROWBAND_HZ, edges[band : band + 3], [0, 1, 0]) for band in range(FINE_BANDS)]
+    return np.array((triangles * _NARROWBAND_HZ / 1000).T, np.float32, order="C")
 
 
 @cache
@@ -116,7 +128,7 @@ def _mel_transform(front_end: FrontEnd) -> tuple[Floats, Floats, Floats]:
 
 @cache
 def _pitch_transform() -> tuple[Floats, Floats]:
-    hertz = fft.rfftfreq(_PITCH_FFT, 1 / SAMPLE_RATE)[_PITCH_BINS]
+    hertz = _NARROWBAND_HZ[_PITCH_BINS]
     identity = np.eye(len(hertz))
     ripple = identity - ndimage.gaussian_filter1d(identity, 9, axis=0).T
     # Twice the period fits the harmonics as well as the period does, so the comb leans to higher pitches.

@@ -1,11 +1,13 @@
 """The feature vectors of a stretch of audio's speech."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import ndimage
 
 from streamclust.arrays import Flags, Floats, Samples
 from streamclust.audio import speech
-from streamclust.audio.features import FrontEnd, analyse, deltas, without_offset
+from streamclust.audio.features import FrontEnd, analyse, deltas, fine_filter_bank, without_offset
 from streamclust.audio.speech import SpeechDetector
 
 _LEVEL_REACH = 150  # frames either side over which the level and the mean are judged
@@ -16,10 +18,16 @@ STATIC, DELTA, DOUBLE_DELTA, CENTRED = range(4)
 LOG_PITCH, PERIODICITY, PITCH_SLOPE, CONTRAST = range(-4, 0)
 
 
-def observe(samples: Samples, front_end: FrontEnd, detector: SpeechDetector) -> tuple[Floats, Flags]:
-    """A row for each frame, and which of them are speech.
+class Observations(NamedTuple):
+    """One row for each frame."""
 
-    The static cepstra have only their level normalised: the paper's mean and variance normalisation
+    rows: Floats  # for the i-vector
+    speech: Flags
+    bands: Floats  # power in fine mel bands, for the network
+
+
+def observe(samples: Samples, front_end: FrontEnd, detector: SpeechDetector) -> Observations:
+    """The static cepstra have only their level normalised: the paper's mean and variance normalisation
     takes away much of the voice when a segment lasts two seconds. The centred ones, less their mean,
     serve to tell which sound is being made, whoever makes it on whatever radio.
     """
@@ -49,4 +57,4 @@ def observe(samples: Samples, front_end: FrontEnd, detector: SpeechDetector) -> 
             np.minimum(level - ndimage.minimum_filter1d(ndimage.uniform_filter1d(energy, 5), span), 12),
         ]
     )
-    return rows, is_speech
+    return Observations(rows, is_speech, frames.narrowband**2 @ fine_filter_bank())

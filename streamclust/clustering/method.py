@@ -10,6 +10,7 @@ class Method(StrEnum):
     MEAN_SHIFT_EUCLIDEAN = "mean-shift-euclidean"
     VQ = "vq"
     VB = "vb"
+    LINKAGE = "linkage"
 
 
 class MixtureMethod(StrEnum):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from streamclust.arrays import Floats, Indices
-from streamclust.clustering import mean_shift, variational, vq
-from streamclust.clustering.kinship import Kinship, join_kin
+from streamclust.arrays import Indices
+from streamclust.backend.linkage import Linkage
+from streamclust.backend.window import Window
+from streamclust.clustering import agglomerative, mean_shift, variational, vq
 from streamclust.clustering.method import Method
-from streamclust.clustering.window import Window
-from streamclust.embedding.geometry import membership, unit_length
+from streamclust.embedding.geometry import unit_length
 
 NEIGHBOURS = 8  # the paper's k, at most
 NEIGHBOUR_SHARE = 0.7  # of a segment's usual cluster, at most
@@ -21,19 +21,22 @@ EUCLIDEAN_RADII = (0.8, 0.85, 0.9, 0.95, 1.0)  # its h, between unit vectors
 EUCLIDEAN_MERGE = 0.3
 MODE_WEIGHT = 2.0  # a shifted vector is scored as if it were this many segments
 MOST_CODE_WORDS = 400
-_WIDE_SEARCH_EVERY = 3  # revisions
-# Segments, past which `auto` leaves mean shift out: it costs their square, and splits those who talk much.
-_MOST_CLIMBERS = 1000
+_WIDE_SEARCH_EVERY = 3  # re-clusterings
+_NARROW_CUTS, _WIDE_CUTS = 1, 3  # times that each cluster is halved before they are joined again
 
 
 @dataclass(frozen=True)
 class Search:
     window: Window
     previous: Indices  # from 0, with no gaps
-    revision: int
+    number: int  # of re-clusterings before this one
     rng: Generator
-    kinship: Kinship
+    linkage: Linkage
     propose: Callable[[Method, Indices], float]  # enters a labelling, and returns its estimated K
+
+    def refined(self, labels: Indices) -> Indices:
+        """The papers' methods hear only voices. This adds what lengths, turn-taking and radio ids say."""
+        return agglomerative.refine(self.window, self.linkage, labels)
 
 
 def euclidean_mean_shift(search: Search) -> None:
@@ -41,28 +44,26 @@ def euclidean_mean_shift(search: Search) -> None:
     points = search.window.directions
     for radius in EUCLIDEAN_RADII:
         modes = unit_length(mean_shift.climb(points, mean_shift.within_radius(points, radius)))
-        search.propose(Method.MEAN_SHIFT_EUCLIDEAN, mean_shift.merge_modes(modes, EUCLIDEAN_MERGE))
+        search.propose(
+            Method.MEAN_SHIFT_EUCLIDEAN, search.refined(mean_shift.merge_modes(modes, EUCLIDEAN_MERGE))
+        )
 
 
 def cosine_mean_shift(search: Search) -> None:
     points = search.window.directions
     step = mean_shift.best_scoring(points, mean_shift.cosine_scores(points), _neighbours(search))
     modes = unit_length(mean_shift.climb(points, step))
-    search.propose(Method.MEAN_SHIFT_COSINE, mean_shift.merge_modes(modes, COSINE_MERGE))
+    search.propose(Method.MEAN_SHIFT_COSINE, search.refined(mean_shift.merge_modes(modes, COSINE_MERGE)))
 
 
 def plda_mean_shift(search: Search) -> None:
-    search.propose(Method.MEAN_SHIFT_PLDA, _plda_modes(search))
-
-
-def _plda_modes(search: Search) -> Indices:
     window = search.window
     points = window.segments.vectors
     step = mean_shift.best_scoring(
         points, window.space.scorer(window.segments, MODE_WEIGHT), _neighbours(search)
     )
-    modes = unit_length(mean_shift.climb(points, step) * window.axis_scales)
-    return mean_shift.merge_modes(modes, PLDA_MERGE)
+    modes = unit_length(mean_shift.climb(points, step) * window.space.axis_scales)
+    search.propose(Method.MEAN_SHIFT_PLDA, search.refined(mean_shift.merge_modes(modes, PLDA_MERGE)))
 
 
 def vq_by_estimate(search: Search) -> None:
@@ -71,7 +72,7 @@ def vq_by_estimate(search: Search) -> None:
 
     def estimate(size: int) -> float:
         codebook = vq.spread_codebook(points, size, search.rng)
-        return search.propose(Method.VQ, vq.quantise(points, codebook, search.rng))
+        return search.propose(Method.VQ, search.refined(vq.quantise(points, codebook, search.rng)))
 
     vq.search_size(min(len(points), MOST_CODE_WORDS), estimate)
 
@@ -82,21 +83,20 @@ def variational_bayes(search: Search) -> None:
     starts = [search.previous, *([_over_split(search)] if _is_wide(search) else [])]
     ends = [variational.cluster(space, segments, start) for start in starts]
     best = max(ends, key=lambda labels: variational.free_energy(space, segments, labels))
-    search.propose(Method.VB, join_kin(search.window, best, search.kinship))
+    search.propose(Method.VB, search.refined(best))
 
 
-def automatic(search: Search) -> None:
-    variational_bayes(search)
-    if _is_wide(search):
-        window, kinship = search.window, search.kinship
-        if len(window) <= _MOST_CLIMBERS:
-            search.propose(Method.MEAN_SHIFT_PLDA, join_kin(window, _plda_modes(search), kinship))
-        quantised = vq.quantise(window.directions, _centres(search), search.rng)
-        search.propose(Method.VQ, join_kin(window, quantised, kinship))
+def by_linkage(search: Search) -> None:
+    """From the last labels, broken up a little or, now and then, much."""
+    cuts = _WIDE_CUTS if _is_wide(search) else _NARROW_CUTS
+    search.propose(
+        Method.LINKAGE, agglomerative.cluster(search.window, search.linkage, search.previous, cuts)
+    )
 
 
 PROPOSERS: dict[Method, Callable[[Search], None]] = {
-    Method.AUTO: automatic,
+    Method.AUTO: by_linkage,
+    Method.LINKAGE: by_linkage,
     Method.MEAN_SHIFT_PLDA: plda_mean_shift,
     Method.MEAN_SHIFT_COSINE: cosine_mean_shift,
     Method.MEAN_SHIFT_EUCLIDEAN: euclidean_mean_shift,
@@ -112,11 +112,7 @@ def _neighbours(search: Search) -> int:
 
 
 def _is_wide(search: Search) -> bool:
-    return search.revision % _WIDE_SEARCH_EVERY == 0
-
-
-def _centres(search: Search) -> Floats:
-    return unit_length(membership(search.previous) @ search.window.directions)
+    return search.number % _WIDE_SEARCH_EVERY == 0
 
 
 def _over_split(search: Search) -> Indices:

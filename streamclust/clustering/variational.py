@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from streamclust.arrays import Floats, Indices
+from streamclust.backend.space import Evidence, Space, stepped
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.embedding.geometry import membership, sum_by_cluster, unit_length
-from streamclust.embedding.space import Evidence, Space, stepped
 
 CONCENTRATION = 1.0  # of the Chinese-restaurant prior: a new voice counts as this many segments
 ROUNDS = 3
@@ -73,7 +73,7 @@ def size_odds(labels: Indices) -> Floats:
 
 def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats, Floats]:
     """Each cluster's best cut, as 0 or 1 a segment; the free energy it gains; its halves' ratio as voices."""
-    sides, count = _halves(space, segments, labels), int(labels.max()) + 1
+    sides, count = best_cuts(space, segments, labels), int(labels.max()) + 1
     halves = segments.grouped(labels + count * sides, 2 * count)
     left, right = halves.rows(slice(count)), halves.rows(slice(count, None))
     sizes = np.split(np.bincount(labels + count * sides, minlength=2 * count), 2)
@@ -81,7 +81,7 @@ def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[I
     return sides, gain * (np.minimum(*sizes) > 0), space.drifting.paired_ratios(left, right)
 
 
-def _halves(space: Space, segments: Evidence, labels: Indices) -> Indices:
+def best_cuts(space: Space, segments: Evidence, labels: Indices) -> Indices:
     """Two-means within every cluster at once, started from its longest axis."""
     centres, count = segments.grouped(labels).vectors, int(labels.max()) + 1
     residuals = (segments.vectors - centres[labels]) * np.sqrt(space.between / (space.between + 1))

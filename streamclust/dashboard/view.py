@@ -88,6 +88,6 @@ class Snapshot:
         if len(self.window) < _FEWEST_MAPPED:
             return {}
         voiceprints = [segment.voiceprint for segment in self.window]
-        found = places(self.model.judge.plda, voiceprints, [segment.speaker for segment in self.window])
+        found = places(self.model.backend.plda, voiceprints, [segment.speaker for segment in self.window])
         rounded = found.astype(float).round(_PLACE_DECIMALS).tolist()
         return {segment.id: (x, y) for segment, (x, y) in zip(self.window, rounded, strict=True)}

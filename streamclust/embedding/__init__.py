@@ -1,1 +1,1 @@
-"""From speech to a voiceprint, and the space in which voiceprints are compared."""
+"""From speech to a voiceprint."""

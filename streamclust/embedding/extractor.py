@@ -9,19 +9,22 @@ from scipy import ndimage
 
 from streamclust.arrays import Flags, Floats, Samples
 from streamclust.audio.features import FRAMES_PER_SECOND, HOP, FrontEnd
+from streamclust.audio.hum import without_hum
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.observations import CONTEXT_FRAMES, CONTRAST, PERIODICITY, observe
 from streamclust.audio.speech import SpeechDetector
 from streamclust.embedding.geometry import unit_length
 from streamclust.embedding.ivector import Background, Statistics, TotalVariability
 from streamclust.embedding.network import LONGEST_SECONDS, Network
+from streamclust.embedding.tdnn import Affine, Tdnn
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
 from streamclust.errors import NoSpeechError
 
 MIN_SPEECH_SECONDS = 0.2
 _STEP_FRAMES = 200  # the least that is worth analysing ahead of the end, given the context it needs
-_BLOCK_SAMPLES = 30 * SAMPLE_RATE  # bounds the memory that long audio takes
+_BLOCK_FRAMES = 3000  # bounds the memory that long audio takes
+_HUM_SAMPLES = 5 * SAMPLE_RATE  # cleaned at a time; the last stretch has from half to one and a half of this
 _PAUSE_FRAMES = 15  # the network hears pauses up to this long, as it did in its own training
 
 
@@ -31,17 +34,19 @@ class Heard(NamedTuple):
     statistics: Statistics
     conditions: Floats  # sums over the speech frames, scaled to about 1 a frame
     frames: int
-    neural: Floats | None = None
+    bands: Floats | None = None  # of each speech frame, for our own network
+    neural: Floats | None = None  # what a user's network made of the speech
 
     @classmethod
-    def of(cls, rows: Floats, background: Background) -> "Heard":
+    def of(cls, rows: Floats, background: Background, bands: Floats | None = None) -> "Heard":
         statistics = background.statistics(rows)
         sums = rows[:, CONTRAST].sum() / 4, rows[:, PERIODICITY].sum() * 4, statistics.log_likelihood / 8
-        return cls(statistics, np.array(sums), len(rows))
+        return cls(statistics, np.array(sums), len(rows), bands)
 
     def plus(self, other: "Heard") -> "Heard":
         frames = self.frames + other.frames
-        return Heard(self.statistics + other.statistics, self.conditions + other.conditions, frames)
+        bands = None if self.bands is None or other.bands is None else np.vstack([self.bands, other.bands])
+        return Heard(self.statistics + other.statistics, self.conditions + other.conditions, frames, bands)
 
 
 def measure(variability: TotalVariability, heard: Sequence[Heard]) -> tuple[Floats, Floats]:
@@ -60,6 +65,9 @@ class Extractor:
     whitening: Whitening
     network: Network | None = None
     network_whitening: Whitening | None = None
+    tdnn: Tdnn | None = None
+    # From the i-vector block and the conditions to the TDNN's block, for voiceprints that were made without it.
+    imputation: Affine | None = None
 
     def begin(self) -> "Listener":
         return Listener(self)
@@ -74,13 +82,17 @@ class Extractor:
     def voiceprints(self, heard: Sequence[Heard]) -> list[Voiceprint]:
         """In a batch the model's matrices stay in the processor's cache, which makes them cheaper."""
         ivectors, conditions = measure(self.variability, heard)
-        blocks = [self.whitening.apply(ivectors)]
+        blocks, halves = [self.whitening.apply(ivectors)], [0.0] * len(heard)
+        if self.tdnn:
+            embedded = [self.tdnn.embed(each.bands) for each in heard if each.bands is not None]
+            blocks.append(np.array([each.vector for each in embedded]))
+            halves = [each.halves for each in embedded]
         if self.network_whitening:
             blocks.append(self.network_whitening.apply(np.array([each.neural for each in heard])))
         vectors = np.hstack([*blocks, conditions]).astype(np.float16)
         return [
-            Voiceprint(vector, each.frames / FRAMES_PER_SECOND)
-            for vector, each in zip(vectors, heard, strict=True)
+            Voiceprint(vector, each.frames / FRAMES_PER_SECOND, halves=distance)
+            for vector, each, distance in zip(vectors, heard, halves, strict=True)
         ]
 
 
@@ -89,6 +101,7 @@ class Listener:
 
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
+        self._humming: Samples = np.zeros(0, np.float32)  # waiting to be cleaned
         self._samples: Samples = np.zeros(0, np.float32)
         self._counted = 0  # frames at the start of the samples that are there only as context
         self._heard: Heard | None = None
@@ -100,19 +113,16 @@ class Listener:
         return self._heard.frames / FRAMES_PER_SECOND if self._heard else 0.0
 
     def feed(self, chunk: Samples) -> None:
-        for start in range(0, len(chunk), _BLOCK_SAMPLES):
-            self._samples = np.concatenate([self._samples, chunk[start : start + _BLOCK_SAMPLES]], dtype="f4")
-            settled = len(self._samples) // HOP - CONTEXT_FRAMES
-            if settled - self._counted >= _STEP_FRAMES:
-                self._count_until(settled)
+        self._take(chunk, _STEP_FRAMES)
 
     def finish(self) -> Voiceprint:
         """Raises NoSpeechError."""
         return self._extractor.voiceprints([self.heard(self._samples[:0])])[0]
 
     def heard(self, last_chunk: Samples) -> Heard:
-        self.feed(last_chunk[:-_BLOCK_SAMPLES])
-        self._samples = np.concatenate([self._samples, last_chunk[-_BLOCK_SAMPLES:]], dtype="f4")
+        self._take(last_chunk, _BLOCK_FRAMES)
+        self._samples = np.concatenate([self._samples, without_hum(self._humming)])
+        self._humming = self._humming[:0]
         if len(self._samples) // HOP > self._counted:
             self._count_until(len(self._samples) // HOP)
         if not self._heard:
@@ -126,13 +136,22 @@ class Listener:
         samples, speech = (np.concatenate(part) for part in zip(*self._sound, strict=True))
         return self._heard._replace(neural=self._extractor.network.embed(_spoken_part(samples, speech)))
 
+    def _take(self, chunk: Samples, step_frames: int) -> None:
+        self._humming = np.concatenate([self._humming, chunk], dtype="f4")
+        while len(self._humming) >= 1.5 * _HUM_SAMPLES:
+            stretch, self._humming = np.split(self._humming, [_HUM_SAMPLES])
+            self._samples = np.concatenate([self._samples, without_hum(stretch)])
+            settled = len(self._samples) // HOP - CONTEXT_FRAMES
+            if settled - self._counted >= step_frames:
+                self._count_until(settled)
+
     def _count_until(self, end: int) -> None:
         extractor, fresh = self._extractor, slice(self._counted, end)
-        rows, speech = observe(self._samples, extractor.front_end, extractor.detector)
+        rows, speech, bands = observe(self._samples, extractor.front_end, extractor.detector)
         if extractor.network and self.speech_seconds < LONGEST_SECONDS:
             self._sound.append((self._samples[fresh.start * HOP : end * HOP], speech[fresh]))
-        if speech[fresh].any():
-            heard = Heard.of(rows[fresh][speech[fresh]], extractor.variability.background)
+        if len(spoken := fresh.start + np.flatnonzero(speech[fresh])):
+            heard = Heard.of(rows[spoken], extractor.variability.background, bands[spoken])
             self._heard = self._heard.plus(heard) if self._heard else heard
         self._counted = min(end, CONTEXT_FRAMES)
         self._samples = self._samples[(end - self._counted) * HOP :]

@@ -21,6 +21,9 @@ class Voiceprint:
     vector: Floats  # float16, so that what is stored is exactly what was used
     speech_seconds: float
     segments: int = 1
+    # Cosine distance between the network's embeddings of the two halves, which are one voice. It is 0 where
+    # the network has not heard the audio: under a model without one, or if carried over from another model.
+    halves: float = 0.0
 
     @classmethod
     def pool(cls, voiceprints: Sequence["Voiceprint"]) -> Self:
@@ -31,4 +34,5 @@ class Voiceprint:
             (weights @ vectors / weights.sum()).astype(np.float16),
             sum(each.speech_seconds for each in voiceprints),
             sum(each.segments for each in voiceprints),
+            float(weights @ [each.halves for each in voiceprints] / weights.sum()),
         )

@@ -14,8 +14,8 @@ import numpy as np
 from streamclust.embedding.extractor import Extractor
 from streamclust.errors import ModelError
 from streamclust.model.archive import Blobs, put_together, take_apart
+from streamclust.model.backend import Backend
 from streamclust.model.model import Model
-from streamclust.quality.judge import Judge
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "default"
@@ -28,12 +28,12 @@ def load_model(folder: Path | str | None = None) -> Model:
     return _shipped() if folder is None else _load(Path(folder))
 
 
-def save_model(folder: Path, extractor: Extractor, judge: Judge, card: str) -> Model:
+def save_model(folder: Path, extractor: Extractor, backend: Backend, card: str) -> Model:
     blobs: Blobs = {}
     manifest: dict[str, Any] = {"format": FORMAT}
     outlines = {
         "extractor": take_apart(extractor, "extractor", blobs),
-        "judge": take_apart(judge, "judge", blobs),
+        "backend": take_apart(backend, "backend", blobs),
     }
     manifest |= _fingerprints(outlines, blobs) | outlines
     folder.mkdir(parents=True, exist_ok=True)
@@ -81,18 +81,18 @@ def _load(folder: Path) -> Model:
                 f"{folder}: the model does not match its fingerprint; a file was changed or damaged"
             )
         extractor: Extractor = put_together(Extractor, manifest["extractor"], blobs)
-        judge = put_together(Judge, manifest["judge"], blobs)
+        backend = put_together(Backend, manifest["backend"], blobs)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{folder}: the model is damaged ({type(error).__name__}: {error})") from error
     if extractor.network:
         extractor.network.check()
-    return Model(extractor, judge, folder, manifest["fingerprint"], found["extractor_fingerprint"])
+    return Model(extractor, backend, folder, manifest["fingerprint"], found["extractor_fingerprint"])
 
 
 def _fingerprints(outlines: dict[str, Any], blobs: Blobs) -> dict[str, str]:
     """SHA-256 of the settings and values, so that how they are laid out in files does not matter."""
     digest, found = hashlib.sha256(), {}
-    for part, name in (("extractor", "extractor_fingerprint"), ("judge", "fingerprint")):
+    for part, name in (("extractor", "extractor_fingerprint"), ("backend", "fingerprint")):
         digest.update(json.dumps(outlines[part], sort_keys=True).encode())
         for path in sorted(path for path in blobs if path.startswith(part)):
             digest.update(blobs[path] if path == _NETWORK_BLOB else blobs[path].tobytes())

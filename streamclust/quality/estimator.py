@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.clustering.window import Window
+from streamclust.backend.linkage import Linkage
+from streamclust.backend.window import Window
 from streamclust.perceptron import Perceptron
-from streamclust.quality.cues import cluster_cues, layout_cues, window_cues
+from streamclust.quality.features import cluster_features, layout_features, window_features
 
 ONE_VOICE_SHARE = 0.85  # of a cluster's segments, for it to count as one voice
 
@@ -32,14 +33,17 @@ class Estimator:
     asp: Perceptron
     k_low: Perceptron
 
-    def estimate(self, window: Window, labels: Indices) -> Estimate:
-        purity, coverage, one_voice = self.clusters(cluster_cues(window, labels)).T
+    def estimate(self, window: Window, linkage: Linkage, labels: Indices) -> Estimate:
+        return self.weigh(cluster_features(window, linkage, labels), layout_features(window, labels), labels)
+
+    def weigh(self, clusters: Floats, layout: Floats, labels: Indices) -> Estimate:
+        purity, coverage, one_voice = self.clusters(clusters).T
         sizes = np.bincount(labels)
-        cues = window_cues(layout_cues(window, labels), sizes, purity, coverage)
+        features = window_features(layout, sizes, purity, coverage)
         purity = np.maximum(purity, 1 / sizes)
         if len(labels) == 1:
             return Estimate(1.0, 1.0, 1.0, 1.0, purity, one_voice)
-        k, acp, asp, k_low = (float(each(cues)[0]) for each in (self.k, self.acp, self.asp, self.k_low))
+        k, acp, asp, k_low = (float(each(features)[0]) for each in (self.k, self.acp, self.asp, self.k_low))
         # One cluster splits nobody, and clusters of one mix nobody.
         acp, asp = 1.0 if sizes.max() == 1 else acp, 1.0 if len(sizes) == 1 else asp
         return Estimate(k, acp, asp, min(k_low, k), purity, one_voice)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamclust.arrays import Flags, Floats
-from streamclust.clustering.window import Window
+from streamclust.backend.window import Window
 
 # The more voices agree on a shift, the odder it is, so its limit depends on how many there are.
 VOICES = np.array([1, 2, 4, 8, 16, 32])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # the command line reads the default below, and must start without numpy
-    from streamclust.arrays import Flags, Floats, Indices
+    from streamclust.arrays import Floats, Indices
 
 DEFAULT_MIN_K = 0.8
 UNFAMILIAR = "the audio is unlike anything that the model was trained on"
@@ -37,5 +37,5 @@ class Verdict:
     usable: bool
     reason: str | None
     purity: Floats  # one for each cluster
-    speaker_usable: Flags
+    speaker_reasons: tuple[str | None, ...]  # likewise: why it is not usable
     candidates: tuple[Candidate, ...] = ()

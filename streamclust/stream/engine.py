@@ -92,6 +92,7 @@ class Stream:
             curated=frozenset(memory.voices.curated()),
             revision=memory.revision,
             arrivals=memory.progress.arrivals,
+            number=memory.progress.reclusterings,
         )
 
     def apply(self, result: Result) -> ClusteringEvent | None:
@@ -114,7 +115,7 @@ class Stream:
 
     def enrol(self, name: str, audio: Sequence[bytes]) -> str:
         """Learn a named voice from audio files, and return its id."""
-        id = actions.enrol(self._memory, self.model, self._labeller.roster.same_voice, name, audio)
+        id = actions.enrol(self._memory, self.model, self._labeller.assigner.same_voice, name, audio)
         self._announce()
         return id
 
@@ -167,9 +168,10 @@ class Stream:
 
     def _correct(self, result: Result) -> ClusteringEvent:
         self._memory.progress.reclustered = result.job.arrivals
+        self._memory.progress.reclusterings += 1
         return self._revise(result)
 
     def _revise(self, result: Result) -> ClusteringEvent:
         event = revise(self.name, self._memory, result)
-        self._labeller.roster = result.roster
+        self._labeller.assigner = result.assigner
         return event

@@ -33,6 +33,14 @@ class Source(Message):
     end: float | None = Field(default=None, description="Null only if the audio could not be decoded.")
 
 
+class Part(Message):
+    """One voice's stretch of a segment, in seconds from the segment's start."""
+
+    start: float
+    end: float
+    speaker: str
+
+
 class LabelEvent(Message):
     """What became of one segment."""
 
@@ -49,6 +57,7 @@ class LabelEvent(Message):
     speaker: str | None = None
     name: str | None = None
     confidence: Share | None = Field(default=None, description="The probability that the label is right.")
+    parts: list[Part] | None = Field(default=None, description="Null for one voice.")
     revision: int = Field(default=0, description="The clustering that stood when the label was given.")
     reason: Text | None = Field(default=None, description="Why the segment was not labelled.")
     duplicate_of: str | None = Field(default=None, description="The segment of which this is a copy.")
@@ -76,6 +85,7 @@ class Speaker(Message):
     seconds: float
     purity: Share
     usable: bool = Field(description="The cluster is very likely one voice.")
+    reason: str | None = Field(default=None, description="Why the speaker is not usable.")
     radios: list[str] = Field(default=[], description="Radios that it was heard on, most often first.")
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from streamclust.clustering.labels import numbered
 from streamclust.model.model import Model
-from streamclust.quality.roster import Roster
-from streamclust.quality.selection import assess, cluster_window
 from streamclust.quality.verdict import Verdict
+from streamclust.speakers.assigner import OnlineAssigner
 from streamclust.stream.matching import Match, match_ids
 from streamclust.stream.rows import Turn, Voice
+from streamclust.stream.selection import assess, cluster_window
 from streamclust.stream.settings import StreamSettings
 
 
@@ -25,18 +25,19 @@ class Job:
     curated: frozenset[str]
     revision: int  # the one that it starts from
     arrivals: int
+    number: int  # of re-clusterings before it
 
     def run(self) -> "Result":
         """Touches nothing that the stream may change meanwhile."""
         if not self.turns:
             return self.judge_as_is()
-        judge, settings = self.model.judge, self.settings
-        voiceprints = [turn.voiceprint for turn in self.turns]
+        backend, settings = self.model.backend, self.settings
+        turns = [turn.embedded for turn in self.turns]
         previous = numbered([turn.speaker for turn in self.turns])
-        verdict = cluster_window(judge, voiceprints, previous, settings.method, settings.min_k, self.revision)
+        verdict = cluster_window(backend, turns, previous, settings.method, settings.min_k, self.number)
         labels = verdict.labels.tolist()
 
-        space = cache(lambda: Roster(judge, voiceprints, [str(label) for label in labels]))  # often unused
+        space = cache(lambda: build_assigner(self.model, self.turns, [*map(str, labels)], []))  # often unused
         match = match_ids(
             self.turns,
             labels,
@@ -47,7 +48,7 @@ class Job:
         shown = self._shown(match)
         if not np.array_equal(numbered(shown), numbered(labels)):
             # Names or merges overruled the clustering, and the estimate must be of what is published.
-            overruled = assess(judge, voiceprints, numbered(shown), settings.min_k)
+            overruled = assess(backend, turns, numbered(shown), settings.min_k)
             verdict = replace(overruled, method=verdict.method, candidates=verdict.candidates)
         return self._result(match, verdict)
 
@@ -56,8 +57,8 @@ class Job:
         match = Match({turn.id: turn.speaker for turn in self.turns})
         if not self.turns:
             return self._result(match, None)
-        voiceprints = [turn.voiceprint for turn in self.turns]
-        verdict = assess(self.model.judge, voiceprints, numbered(self._shown(match)), self.settings.min_k)
+        turns = [turn.embedded for turn in self.turns]
+        verdict = assess(self.model.backend, turns, numbered(self._shown(match)), self.settings.min_k)
         return self._result(match, replace(verdict, method=method or self.settings.method))
 
     def _shown(self, match: Match) -> list[str]:
@@ -67,7 +68,7 @@ class Job:
     def _result(self, match: Match, verdict: Verdict | None) -> "Result":
         speakers = [match.speakers[turn.id] for turn in self.turns]
         voices = [voice for voice in self.voices.values() if voice.id not in match.merged]
-        return Result(self, match, verdict, build_roster(self.model, self.turns, speakers, voices))
+        return Result(self, match, verdict, build_assigner(self.model, self.turns, speakers, voices))
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,13 @@ class Result:
     job: Job
     match: Match
     verdict: Verdict | None  # None for an empty window
-    roster: Roster
+    assigner: OnlineAssigner
 
 
-def build_roster(
+def build_assigner(
     model: Model, turns: Sequence[Turn], speakers: Sequence[str], voices: Sequence[Voice]
-) -> Roster:
+) -> OnlineAssigner:
     present = set(speakers)
     absent = {voice.id: voice.voiceprint for voice in voices if voice.voiceprint and voice.id not in present}
-    return Roster(model.judge, [turn.voiceprint for turn in turns], speakers, absent)
+    backend, embedded = model.backend, [turn.embedded for turn in turns]
+    return OnlineAssigner(backend.plda, backend.linkage, backend.arrival, embedded, speakers, absent)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.backend.context import EmbeddedTurn
 from streamclust.model.model import Model
-from streamclust.quality.roster import Roster
+from streamclust.speakers.assigner import OnlineAssigner
 from streamclust.stream.hearing import Hearing, hear
-from streamclust.stream.job import build_roster
+from streamclust.stream.job import build_assigner
 from streamclust.stream.matching import RETURN_CONFIDENCE
 from streamclust.stream.memory import Memory
 from streamclust.stream.names import MAX_ID_LENGTH
@@ -21,25 +21,25 @@ SUFFIX_DIGITS = 8
 class Labeller:
     def __init__(self, model: Model, memory: Memory) -> None:
         self._model, self._memory = model, memory
-        self._roster: Roster | None = None
+        self._assigner: OnlineAssigner | None = None
 
     @property
-    def roster(self) -> Roster:
+    def assigner(self) -> OnlineAssigner:
         """The latest clustering's, with the turns that came since. A restored stream builds it anew."""
-        if self._roster is None:
+        if self._assigner is None:
             memory = self._memory
             clustered = [
                 turn for turn in memory.window.values() if turn.sequence <= memory.progress.clustered
             ]
             speakers = [turn.speaker for turn in clustered]
-            self._roster = build_roster(self._model, clustered, speakers, list(memory.voices.values()))
+            self._assigner = build_assigner(self._model, clustered, speakers, list(memory.voices.values()))
             for turn in memory.window.after(memory.progress.clustered):
-                self._roster.add(turn.speaker, turn.voiceprint)
-        return self._roster
+                self._assigner.add(turn.speaker, turn.embedded)
+        return self._assigner
 
-    @roster.setter
-    def roster(self, roster: Roster) -> None:
-        self._roster = roster
+    @assigner.setter
+    def assigner(self, assigner: OnlineAssigner) -> None:
+        self._assigner = assigner
 
     def label(self, segment: Segment, now: float | None, hearing: Hearing | None) -> Receipt:
         """Label and remember a segment, unless it is remembered already."""
@@ -49,8 +49,8 @@ class Labeller:
             return known
         hearing = hearing or hear(self._model.extractor, [segment])[0]
         receipt = self._receipt(segment, hearing, id, digest, now)
-        for voice in self._memory.admit(receipt):
-            self.roster.drop(voice)
+        if gone := self._memory.admit(receipt):
+            self.assigner.rename(dict.fromkeys(gone))
         return receipt
 
     def _id_for(self, sent_id: str, digest: str) -> str:
@@ -77,7 +77,7 @@ class Labeller:
         if original := memory.window.original_of(digest, signature):
             copy = Receipt(status="duplicate", duplicate_of=original.id, **facts)
             return replace(copy, speaker=original.speaker, confidence=original.confidence)
-        speaker, confidence = self._assign(voiceprint)
+        speaker, confidence = self._assign(EmbeddedTurn(voiceprint, segment.time, duration, segment.radio_id))
         return Turn(
             status="labelled",
             speaker=speaker,
@@ -91,9 +91,9 @@ class Labeller:
             **facts,
         )
 
-    def _assign(self, voiceprint: Voiceprint) -> tuple[str, float]:
-        roster = self.roster
-        speaker, confidence = roster.assign(voiceprint)
+    def _assign(self, turn: EmbeddedTurn) -> tuple[str, float]:
+        assigner = self.assigner
+        speaker, confidence = assigner.assign(turn)
         if (
             speaker is not None
             and speaker not in self._memory.window.sizes
@@ -101,5 +101,5 @@ class Labeller:
         ):
             speaker, confidence = None, 1 - confidence
         speaker = speaker or self._memory.issue()
-        roster.add(speaker, voiceprint)
+        assigner.add(speaker, turn)
         return speaker, float(confidence)

@@ -72,7 +72,8 @@ def clustering_event(stream: str, memory: Memory, result: Result, covered: Seque
                 segments=len(spoken[id]),
                 seconds=round(sum(turn.duration for turn in spoken[id]), DECIMALS),
                 purity=_share(verdict.purity[cluster[spoken[id][0].id]]),
-                usable=bool(verdict.speaker_usable[cluster[spoken[id][0].id]]),
+                usable=verdict.speaker_reasons[cluster[spoken[id][0].id]] is None,
+                reason=verdict.speaker_reasons[cluster[spoken[id][0].id]],
                 radios=_radios(family, spoken[id]),
             )
             for id, family in memory.voices.families().items()

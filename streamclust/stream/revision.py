@@ -9,12 +9,12 @@ from streamclust.stream.reports import clustering_event
 
 
 def revise(stream: str, memory: Memory, result: Result) -> ClusteringEvent:
-    """Relabel the window, bring the result's roster up to date, and announce the new revision.
+    """Relabel the window, bring the result's assigner up to date, and announce the new revision.
 
     Turns that have left the window keep the label that they left with. Turns that came late follow their
     id if it ends, and wait for the next clustering to be judged and listed.
     """
-    job, match, roster = result.job, result.match, result.roster
+    job, match, assigner = result.job, result.match, result.assigner
     stayed = [
         turn for turn in job.turns if (now := memory.window.get(turn.id)) and now.sequence == turn.sequence
     ]
@@ -22,23 +22,19 @@ def revise(stream: str, memory: Memory, result: Result) -> ClusteringEvent:
 
     # Stand-ins get real ids only now, as labelling has gone on issuing them.
     ids = {id: id for id in memory.voices}
-    for stand_in in sorted({*match.speakers.values(), *job.voices} - ids.keys() - match.merged.keys()):
-        roster.drop(stand_in)
-    for turn in stayed:
-        stand_in = match.speakers[turn.id]
+    for stand_in in (match.speakers[turn.id] for turn in stayed):
         if stand_in not in ids:
             ids[stand_in] = memory.issue()
-        if ids[stand_in] != stand_in:
-            roster.add(ids[stand_in], turn.voiceprint)
+    known = {*match.speakers.values(), *job.voices}
+    assigner.rename({id: ids.get(id) for id in known if ids.get(id) != id})
 
     moved = {id: ids[heir] for id, heir in match.moved.items() if id in memory.voices and heir in ids}
     speakers = {turn.id: ids[match.speakers[turn.id]] for turn in stayed}
     for turn in late:
         speakers[turn.id] = moved.get(turn.speaker, turn.speaker)
-        roster.add(speakers[turn.id], turn.voiceprint)
+        assigner.add(speakers[turn.id], turn.embedded)
     memory.relabel(speakers, {id: heir for id, heir in moved.items() if id in match.merged})
-    for id in memory.trim_gallery():
-        roster.drop(id)
+    assigner.rename(dict.fromkeys(memory.trim_gallery()))
 
     event = memory.clustering = clustering_event(stream, memory, result, [turn.id for turn in stayed])
     memory.progress.clustered = job.arrivals

@@ -7,20 +7,21 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from pydantic import ConfigDict, PlainSerializer, PlainValidator, with_config
 
+from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.stream.events import LabelStatus
 
 RECORD_FORMAT = 1  # raise it when a stored row, or the audio signature in it, changes its meaning
 
 
-def _pack(voiceprint: Voiceprint) -> tuple[str, float, int]:
+def _pack(voiceprint: Voiceprint) -> tuple[str, float, int, float]:
     vector = base64.b64encode(voiceprint.vector.astype("<f2").tobytes()).decode()
-    return vector, float(voiceprint.speech_seconds), voiceprint.segments
+    return vector, float(voiceprint.speech_seconds), voiceprint.segments, voiceprint.halves
 
 
 def _unpack(packed: Any) -> Voiceprint:
-    vector, speech_seconds, segments = packed
-    return Voiceprint(np.frombuffer(base64.b64decode(vector), "<f2"), speech_seconds, segments)
+    vector, *rest = packed
+    return Voiceprint(np.frombuffer(base64.b64decode(vector), "<f2"), *rest)
 
 
 StoredVoiceprint: TypeAlias = Annotated[Voiceprint, PlainValidator(_unpack), PlainSerializer(_pack)]
@@ -58,6 +59,10 @@ class Turn(Receipt):
     radio_id: str | None
     received: float | None  # by the caller's clock; None until the stream is told the time
 
+    @property
+    def embedded(self) -> EmbeddedTurn:
+        return EmbeddedTurn(self.voiceprint, self.time, self.duration, self.radio_id)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Voice:
@@ -87,4 +92,5 @@ class Progress:
     arrivals: int = 0
     clustered: int = 0  # arrivals that the latest clustering had seen
     reclustered: int = 0  # the same for the latest re-clustering: a speaker action corrects no label
+    reclusterings: int = 0  # so far; unlike the revision, no speaker action adds to it
     speakers: int = 0  # ids issued

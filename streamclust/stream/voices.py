@@ -71,4 +71,5 @@ def pooled(kept: Voiceprint | None, added: Voiceprint) -> Voiceprint:
     pool = added if kept is None else Voiceprint.pool([kept, added])
     if pool.segments <= POOLED_SEGMENTS:
         return pool
-    return Voiceprint(pool.vector, pool.speech_seconds * POOLED_SEGMENTS / pool.segments, POOLED_SEGMENTS)
+    seconds = pool.speech_seconds * POOLED_SEGMENTS / pool.segments
+    return replace(pool, speech_seconds=seconds, segments=POOLED_SEGMENTS)

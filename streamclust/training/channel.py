@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy import fft, ndimage
+from scipy import fft, ndimage, signal
 
 from streamclust.arrays import Flags, Floats, Samples
 from streamclust.audio.features import HOP
@@ -13,6 +13,7 @@ from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.training.noise import NOISES, broadband, tones, wander
 
 BABBLE = "babble"
+_SUPPRESSOR_FRAME = 256  # samples
 _NOISE_SHARES = {"broadband": 8, "engine": 3, "siren": 1, "wind": 1, "crackle": 1, "hum": 1, BABBLE: 2}
 
 
@@ -36,6 +37,8 @@ class Radio:
     beeps: float = 0.0  # share of key-ups with signalling tones
     squelch_tails: float = 0.3  # share of key-ups
     echo_level: float = 0.6  # the most, against the direct sound
+    suppression_db: float = 0.0  # how far its noise suppressor turns down what it takes for noise
+    squelch_tone_hz: float = 0.0  # CTCSS that the recorder leaves in the audio
 
     @classmethod
     def draw(cls, rng: Generator, band_hz: tuple[float, float] = band_hz, harshness: float = 0.5) -> Self:
@@ -56,6 +59,7 @@ class Radio:
             dropouts=sometimes(0.1, 0.01, 0.08),
             beeps=rng.choice([0, 0.1, 1], p=[0.6, 0.25, 0.15]),
             squelch_tails=rng.choice([0, 0.3, 1], p=[0.5, 0.35, 0.15]),
+            suppression_db=rng.uniform(10, 35) if rng.random() < 0.3 else 0.0,
         )
 
     def transmit(self, speech: Samples, rng: Generator, crowd: Samples | None = None) -> Transmission:
@@ -65,7 +69,10 @@ class Radio:
         voice = self._colour(dry, rng)
         voice /= np.sqrt(np.sum(voice**2) / len(speech)) + 1e-9
         noise = self._background(len(voice), rng, crowd)
-        heard = self._band_limit(self._limit(voice + noise, rng))
+        heard = self._band_limit(self._limit(self._suppress(voice + noise, noise), rng))
+        if self.squelch_tone_hz:
+            phase = 2 * np.pi * (self.squelch_tone_hz * np.arange(len(heard)) / SAMPLE_RATE + rng.random())
+            heard += np.sin(phase) * heard.std() * 10 ** (-rng.uniform(8, 25) / 20)
         audible = audible_hops(voice) & (hop_power(voice) > 0.5 * hop_power(noise))
         lost = np.repeat(rng.random(len(audible) // 4 + 1) < self.dropouts, 4)[: len(audible)]
         heard[np.repeat(lost, HOP)] = 0
@@ -97,6 +104,17 @@ class Radio:
         fading = np.exp(rng.uniform(0, 0.25) * wander(count, rng, 3))
         background: Samples = noise * fading * 10 ** (-max(rng.normal(self.snr_db, 5), 2) / 20)
         return background
+
+    def _suppress(self, sound: Samples, noise: Samples) -> Samples:
+        """Spectral subtraction. It leaves near silence between words, and eats the weak parts of them."""
+        if not self.suppression_db:
+            return sound
+        spectra = signal.stft(sound, nperseg=_SUPPRESSOR_FRAME)[2]
+        usual = np.mean(np.abs(signal.stft(noise, nperseg=_SUPPRESSOR_FRAME)[2]) ** 2, axis=1, keepdims=True)
+        power = ndimage.uniform_filter(np.abs(spectra) ** 2, 3)
+        gain = np.maximum(1 - 2 * usual / (np.abs(power) + 1e-12), 10 ** (-self.suppression_db / 20))
+        quiet: Samples = signal.istft(spectra * gain)[1][: len(sound)]
+        return quiet
 
     def _limit(self, sound: Samples, rng: Generator) -> Samples:
         if self.gain_control:

@@ -51,6 +51,7 @@ CODECS = {
     Codec("pcm_alaw", "wav"): 1,
     Codec("g726", "wav", "-b:a 16k"): 1,
     Codec("aac", "adts", "-b:a 16k -aac_coder fast"): 1,
+    Codec("aac", "adts", "-b:a 8k -aac_coder fast"): 2,
     Codec("libmp3lame", "mp3", "-b:a 8k -compression_level 7"): 1,
     Codec("libmp3lame", "mp3", "-b:a 16k -compression_level 7"): 1,
 }

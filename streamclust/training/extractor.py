@@ -95,7 +95,7 @@ def _observe(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) ->
     observed = Observed([], [], [])
     for number, transmissions in enumerate(traffic.transmit()):
         for transmission in transmissions:
-            rows, speech = observe(transmission.samples, front_end, detector)
+            rows, speech, _ = observe(transmission.samples, front_end, detector)
             if speech.sum() >= MIN_SPEECH_SECONDS * FRAMES_PER_SECOND:
                 observed.rows.append(rows[speech].astype(np.float16))
                 observed.voices.append(traffic.takes[number].voice)

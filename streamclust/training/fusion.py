@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.network import Network
-from streamclust.embedding.plda import Plda
 from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.embedding.whitening import Whitening
 from streamclust.errors import MissingExtraError, ModelError, TrainingError

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.random import Generator
 
 from streamclust.audio.features import FrontEnd
+from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.network import Network
-from streamclust.embedding.plda import Plda
 from streamclust.errors import TrainingError
+from streamclust.model.backend import Backend
 from streamclust.model.folder import save_model
 from streamclust.model.model import Model
-from streamclust.quality.judge import Judge
+from streamclust.training.backend import fit_judge
 from streamclust.training.card import model_card
 from streamclust.training.codecs import available_codecs
 from streamclust.training.corpus import Speech, read_corpus
 from streamclust.training.detector import fit_detector
 from streamclust.training.extractor import fit_extractor, observe_traffic
 from streamclust.training.fusion import fuse
-from streamclust.training.judge import fit_judge
 from streamclust.training.listening import labelled, listen
 from streamclust.training.plda import fit_plda, refit_plda
 from streamclust.training.recipe import Recipe
@@ -61,7 +61,7 @@ def train(order: Order, recipe: Recipe, workers: Workers) -> Model:
     elif order.network:
         extractor, plda = fuse(order.base, order.network, fitting, recipe, rng, workers)
     else:
-        extractor, prior = order.base.extractor, order.base.judge
+        extractor, prior = order.base.extractor, order.base.backend
         talkgroups = listen(extractor, *training_traffic(fitting, recipe, rng), workers, "Simulating radios")
         plda = refit_plda(prior.plda, labelled(talkgroups), len(fitting.speakers))
     judge = calibrate(extractor, plda, calibrating, recipe, order.seed, workers, prior)
@@ -76,8 +76,8 @@ def calibrate(
     recipe: Recipe,
     seed: int,
     workers: Workers,
-    prior: Judge | None = None,
-) -> Judge:
+    prior: Backend | None = None,
+) -> Backend:
     """The last stage. Its draws depend on the seed alone, so it can be run again by itself."""
     rng = np.random.default_rng([seed, 1])
     traffic = calibration_traffic(speech, recipe.calibration_systems, rng)

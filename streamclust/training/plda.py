@@ -6,8 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from streamclust.arrays import Floats, Indices
+from streamclust.backend.plda import Plda, reliability_cues
 from streamclust.clustering.labels import compact
-from streamclust.embedding.plda import Plda, reliability_cues
 from streamclust.embedding.voiceprint import CONDITIONS
 
 DIMENSIONS = 100

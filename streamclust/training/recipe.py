@@ -8,13 +8,13 @@ class Recipe:
     """A take is a few segments by one voice on one simulated radio."""
 
     detector_takes: int = 3000
-    takes: int = 7500
+    takes: int = 4800
     gaussians: int = 256
     rank: int = 100  # of the i-vector; with five hours of speech, more only fits the training speakers
     network_dimensions: int = 80  # kept of a neural embedding
-    calibration_systems: int = 132
+    calibration_systems: int = 112
     sessions_per_system: int = 8
-    as_is_pieces: int = 12  # of each voice that is radio audio already, at least
+    as_is_pieces: int = 5  # of each voice that is radio audio already, at least
 
 
 FULL = Recipe()

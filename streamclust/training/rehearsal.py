@@ -1,35 +1,46 @@
-"""Streams played out with the truth at hand, to collect the examples that the estimator learns from."""
+"""Sessions played through the real engine with the truth at hand, to collect what its classifiers learn from."""
 
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from scipy import special
 
-from streamclust.arrays import Floats, Indices, quiet_products
-from streamclust.clustering.kinship import Pairs
-from streamclust.clustering.labels import by_first_appearance, members, numbered
+from streamclust.arrays import Floats, Indices
+from streamclust.backend.linkage import Comparison, Linkage
+from streamclust.backend.window import Window
+from streamclust.clustering.labels import by_first_appearance, numbered
 from streamclust.clustering.method import Method
-from streamclust.clustering.window import Window
-from streamclust.embedding.geometry import membership
-from streamclust.embedding.plda import Plda
-from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.quality.cues import cluster_cues, layout_cues
-from streamclust.quality.estimator import ONE_VOICE_SHARE, Estimate
-from streamclust.quality.judge import Judge
+from streamclust.embedding.extractor import Extractor
+from streamclust.embedding.geometry import sum_by_cluster, unit_length
+from streamclust.model.backend import Backend
+from streamclust.model.model import Model
+from streamclust.quality.estimator import ONE_VOICE_SHARE, Estimate, Estimator
 from streamclust.quality.purity import Purities, contingency, purities
-from streamclust.quality.roster import Lineup
-from streamclust.quality.selection import choose
+from streamclust.speakers.assigner import ArrivalClassifier, arrival_features
+from streamclust.stream.engine import Stream
+from streamclust.stream.hearing import Hearing
+from streamclust.stream.segment import Segment
+from streamclust.stream.selection import assess
+from streamclust.stream.settings import StreamSettings
 from streamclust.training.listening import Talkgroup
+from streamclust.training.scripts import Script, draw_script
 
-_GROWTH = 1.2  # between re-clusterings; slower than a real stream's, as neighbours teach the same
-_RIVAL_IMPORTANCE = 0.15
-_SPOILT_SHARE = 0.15  # of clusterings, also shown with merges that only a user would make
+_GROWTH = 0.25  # between re-clusterings; slower than a real stream's, as neighbours teach the same
+_SMALL_WINDOW_SHARE = 0.1  # of sessions, so that voices leave the window and return
+_PAIRS_KEPT = 24  # of one comparison
+_RIVAL_IMPORTANCE = 0.1
+_SPOILT_SHARE = 0.1  # of clusterings, also shown with errors that only a user or another method would make
 _METHOD_SHARES = {
-    Method.AUTO: 0.64,
-    Method.MEAN_SHIFT_PLDA: 0.1,
-    Method.MEAN_SHIFT_COSINE: 0.08,
-    Method.MEAN_SHIFT_EUCLIDEAN: 0.06,
-    Method.VQ: 0.12,
+    Method.AUTO: 0.89,
+    Method.VB: 0.03,
+    Method.MEAN_SHIFT_PLDA: 0.03,
+    Method.MEAN_SHIFT_COSINE: 0.02,
+    Method.MEAN_SHIFT_EUCLIDEAN: 0.01,
+    Method.VQ: 0.02,
 }
 
 
@@ -37,7 +48,7 @@ _METHOD_SHARES = {
 class Example:
     """One clustering of one window."""
 
-    cluster_cues: Floats
+    cluster_features: Floats
     cluster_truth: Floats  # purity, coverage and whether it is one voice
     sizes: Indices
     layout: Floats
@@ -47,115 +58,167 @@ class Example:
 
 @dataclass
 class Lessons:
+    pairs: list[Floats] = field(default_factory=list)  # rows of features, then: how far they are one voice
+    arrivals: list[Floats] = field(default_factory=list)  # features, then: the match was right; it was new
     clusterings: list[Example] = field(default_factory=list)
-    arrivals: list[Floats] = field(default_factory=list)  # cues, then: the match was right; the voice was new
-    pairs: list[Floats] = field(default_factory=list)  # rows of cues, then: the two clusters were one voice
     adaptations: list[tuple[float, float, float]] = field(default_factory=list)  # level, oddness and voices
+
+
+@dataclass
+class _Truth:
+    """What the engine is not told, as it stands at each moment of a session."""
+
+    lessons: Lessons
+    rng: Generator
+    trained: bool  # if not, the classifiers are blanks, and a rule on the cosine stands in
+    window: Indices = field(default_factory=lambda: np.zeros(0, int))  # the voice of each of its turns
+    arriving: int = 0
+    heard: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))  # by speaker id
+
+
+@dataclass(frozen=True, eq=False)
+class _Linkage(Linkage):
+    truth: _Truth
+
+    def probabilities(
+        self, comparison: Comparison, pieces: Indices | None = None, clusters: Indices | None = None
+    ) -> Floats:
+        if self.truth.trained:
+            chances = super().probabilities(comparison)
+        else:
+            chances = special.expit(12 * (comparison.features[..., 0] - 0.3)) * comparison.valid
+        if pieces is not None and clusters is not None and comparison.valid.any():
+            self._keep(comparison, chances, pieces, clusters)
+        return chances
+
+    def _keep(self, comparison: Comparison, chances: Floats, pieces: Indices, clusters: Indices) -> None:
+        """Mostly the doubtful pairs and the large ones, on which K hangs."""
+        rows, slots = np.nonzero(comparison.valid)
+        partners, doubt = comparison.candidates[rows, slots], (chances * (1 - chances))[rows, slots]
+        odds = (0.04 + doubt) * np.bincount(pieces)[rows] ** 0.7 * np.bincount(clusters)[partners] ** 0.3
+        kept = np.argsort(self.truth.rng.exponential(size=len(odds)) / odds)[:_PAIRS_KEPT]
+        rows, slots, partners = rows[kept], slots[kept], partners[kept]
+        voices = np.eye(self.truth.window.max() + 1, dtype=np.float32)[self.truth.window]
+        own, other = (sum_by_cluster(voices, each, int(each.max()) + 1) for each in (pieces, clusters))
+        homes = np.zeros(len(own), int)
+        homes[pieces] = clusters
+        rest = other[partners] - own[rows] * (partners == homes[rows])[:, None]
+        alike = np.vecdot(unit_length(own[rows]), unit_length(rest))
+        self.truth.lessons.pairs.append(
+            np.column_stack([comparison.features[rows, slots], alike]).astype("f2")
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Arrival(ArrivalClassifier):
+    truth: _Truth
+
+    def weigh(self, comparison: Comparison, chances: Floats, speakers: Sequence[str], away: bool) -> Floats:
+        truth, voice = self.truth, self.truth.arriving
+        owners = {id: max(counts, key=counts.__getitem__) for id, counts in truth.heard.items()}
+        outcome = [owners[speakers[int(chances.argmax())]] == voice, voice not in owners.values()]
+        truth.lessons.arrivals.append(
+            np.append(arrival_features(comparison, chances, away), outcome).astype("f2")
+        )
+        alike = [truth.heard[id][voice] / np.linalg.norm([*truth.heard[id].values()]) for id in speakers]
+        kept = truth.rng.random(len(speakers)) < 0.2 + 2 * chances * (1 - chances)
+        truth.lessons.pairs.append(np.column_stack([comparison.features[0], alike])[kept].astype("f2"))
+        if truth.trained:
+            return super().weigh(comparison, chances, speakers, away)
+        return np.array([chances.max(), 1 - chances.max()])
+
+
+@dataclass(frozen=True, eq=False)
+class _Estimator(Estimator):
+    truth: _Truth
+
+    def estimate(self, window: Window, linkage: Linkage, labels: Indices) -> Estimate:
+        adaptation = window.adaptation
+        self.truth.lessons.adaptations.append((adaptation.level, adaptation.oddness, adaptation.voices))
+        return super().estimate(window, linkage, labels)
+
+    def weigh(self, clusters: Floats, layout: Floats, labels: Indices) -> Estimate:
+        table = contingency(labels, self.truth.window)  # its rows go by first appearance, as the labels do
+        sizes, true = table.sum(axis=1), purities(labels, self.truth.window)
+        purity, coverage = (
+            (table**2).sum(axis=1) / sizes**2,
+            (table**2 / table.sum(axis=0)).sum(axis=1) / sizes,
+        )
+        targets = np.column_stack([purity, coverage, table.max(axis=1) >= ONE_VOICE_SHARE * sizes])
+        example = Example(
+            clusters, targets.astype("f4"), np.bincount(labels), layout, true, _RIVAL_IMPORTANCE
+        )
+        self.truth.lessons.clusterings.append(example)
+        if self.truth.trained:
+            return super().weigh(clusters, layout, labels)
+        return Estimate(true.k, true.acp, true.asp, true.k, purity, targets[:, 2])
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """With no judge yet, the truth stands in for one, and PLDA alone labels arrivals."""
-
-    plda: Plda
-    judge: Judge | None
+    extractor: Extractor
+    backend: Backend
+    trained: bool
     talkgroup: Talkgroup
     sessions: int
     seed: int
 
-    @quiet_products
     def play(self) -> Lessons:
         rng, lessons = np.random.default_rng(self.seed), Lessons()
-        voices = numbered(self.talkgroup.voices)
         for _ in range(self.sessions):
-            order = _draw_session(voices, rng)
+            truth, backend = _Truth(lessons, rng, self.trained), self.backend
+            recording = replace(
+                backend,
+                linkage=_Linkage(backend.linkage.classifier, truth),
+                arrival=_Arrival(backend.arrival.perceptron, truth),
+                estimator=_Estimator(**vars(backend.estimator), truth=truth),
+            )
             method = list(_METHOD_SHARES)[rng.choice(len(_METHOD_SHARES), p=list(_METHOD_SHARES.values()))]
-            if method is Method.AUTO and not self.judge:
-                method = Method.VB  # chosen by the truth, it would look better than it ever will
-            voiceprints = [self.talkgroup.voiceprints[index] for index in order]
-            self._play(voiceprints, voices[order], method, rng, lessons)
+            size = int(rng.integers(20, 80)) if rng.random() < _SMALL_WINDOW_SHARE else StreamSettings.window
+            settings = StreamSettings(method, size, growth=_GROWTH)
+            stream = Stream(model=Model(self.extractor, recording, Path(), "", ""), settings=settings)
+            _play(stream, draw_script(self.talkgroup, rng), truth)
         return lessons
 
-    def _play(
-        self, voiceprints: list[Voiceprint], truth: Indices, method: Method, rng: Generator, lessons: Lessons
-    ) -> None:
-        def knowing(window: Window, labels: Indices) -> Estimate:
-            acp, asp, k = purities(labels, truth[: len(labels)])
-            return Estimate(k, acp, asp, k, np.zeros(0), np.zeros(0))
 
-        def kinship(pairs: Pairs) -> Floats:
-            table = membership(pairs.labels) @ membership(truth[: len(pairs.labels)]).T
-            main_voice = table.argmax(axis=1)
-            same = (main_voice[pairs.smaller] == main_voice[pairs.larger]).astype(np.float32)
-            lessons.pairs.append(np.column_stack([pairs.cues, same]))
-            return self.judge.kinship(pairs.cues)[:, 0] if self.judge else same
-
-        estimate = self.judge.estimator.estimate if self.judge else knowing
-        labels, revision = np.zeros(1, int), 0
-        while len(labels) < len(truth):
-            count = min(len(truth), int(len(labels) * _GROWTH) + 2)
-            previous = self._arrive(voiceprints[:count], truth, labels, lessons)
-            window = Window.of(self.plda, voiceprints[:count], previous)
-            best, proposals = choose(estimate, kinship, window, previous, method, revision := revision + 1)
-            labels = best.labels
-            adaptation = window.adaptation
-            lessons.adaptations.append((adaptation.level, adaptation.oddness, adaptation.voices))
-            lessons.clusterings.append(_example(window, labels, truth[:count], min(1, count / 20)))
-            rivals = [each.labels for each in proposals if not np.array_equal(each.labels, labels)]
-            for index in rng.permutation(len(rivals))[:3]:
-                lessons.clusterings.append(_example(window, rivals[index], truth[:count], _RIVAL_IMPORTANCE))
-            if labels.any() and rng.random() < _SPOILT_SHARE:
-                spoilt = _with_wrong_merges(labels, rng)
-                window = Window.of(self.plda, voiceprints[:count], spoilt)
-                lessons.clusterings.append(_example(window, spoilt, truth[:count], _RIVAL_IMPORTANCE))
-
-    def _arrive(
-        self, voiceprints: list[Voiceprint], truth: Indices, known: Indices, lessons: Lessons
-    ) -> Indices:
-        """Label the segments after the known ones, one at a time."""
-        lineup = Lineup(self.plda, voiceprints[: len(known)], [str(label) for label in known])
-        heard = np.zeros((known.max() + 1 + len(voiceprints) - len(known), truth.max() + 1), int)
-        np.add.at(heard, (known, truth[: len(known)]), 1)
-        labels = known.tolist()
-        for voiceprint, voice in zip(voiceprints[len(known) :], truth[len(known) :], strict=False):
-            name, cues = lineup.likeliest(voiceprint)
-            fresh = max(labels) + 1
-            owners = heard[:fresh].argmax(axis=1)
-            lessons.arrivals.append(np.append(cues, [owners[int(name)] == voice, voice not in owners]))
-            is_known = self.judge.arrival(cues).argmax() == 0 if self.judge else cues[1] > 0
-            labels.append(int(name) if is_known else fresh)
-            lineup.add(str(labels[-1]), voiceprint)
-            heard[labels[-1], voice] += 1
-        return np.array(labels)
+def _play(stream: Stream, script: Script, truth: _Truth) -> None:
+    for number, (turn, voice) in enumerate(zip(script.turns, script.voices.tolist(), strict=True)):
+        truth.arriving = voice
+        segment = Segment(b"%d" % number, str(number), turn.time, turn.radio_id)
+        label = stream.add(segment, hearing=Hearing(turn.duration, turn.voiceprint, b"", None))
+        truth.heard[label.speaker or ""][voice] += 1
+        if stream.due:
+            _recluster(stream, script.voices, truth)
 
 
-def _draw_session(voices: Indices, rng: Generator) -> Indices:
-    """From one speaker to all of them, with their shares as they come, or evened out, or one turn each."""
-    groups = members(voices)
-    people = len(groups) if rng.random() < 0.1 else int((len(groups) + 1) ** rng.random())
-    # A small group is drawn from those who talk most, or it would hardly make a window.
-    talkers = np.argsort([-len(group) * rng.lognormal(0, 1) for group in groups])[:people]
-    most = rng.choice([1, 3, 12, len(voices)], p=[0.05, 0.07, 0.13, 0.75]) if people > 6 else len(voices)
-    return rng.permutation(np.concatenate([rng.permutation(groups[talker])[:most] for talker in talkers]))
-
-
-def _with_wrong_merges(labels: Indices, rng: Generator) -> Indices:
-    heirs = np.arange(labels.max() + 1)
-    for _ in range(int(len(heirs) ** rng.random())):
-        heirs[rng.integers(len(heirs))] = rng.choice(heirs)
-    return by_first_appearance(heirs[labels])
-
-
-def _example(window: Window, labels: Indices, truth: Indices, importance: float) -> Example:
-    table = contingency(labels, truth)  # its rows are in the labels' order, as those go by first appearance
-    sizes = table.sum(axis=1)
-    purity, coverage = (table**2).sum(axis=1) / sizes**2, (table**2 / table.sum(axis=0)).sum(axis=1) / sizes
-    one_voice = table.max(axis=1) >= ONE_VOICE_SHARE * sizes
-    return Example(
-        cluster_cues(window, labels),
-        np.column_stack([purity, coverage, one_voice]).astype(np.float32),
-        np.bincount(labels),
-        layout_cues(window, labels),
-        purities(labels, truth),
-        importance,
+def _recluster(stream: Stream, voices: Indices, truth: _Truth) -> None:
+    job, examples = stream.plan(), truth.lessons.clusterings
+    truth.window, before = voices[[int(turn.id) for turn in job.turns]], len(examples)
+    event = stream.apply(job.run())
+    assert event
+    heard: dict[str, Counter[int]] = defaultdict(Counter)
+    for id, speaker in event.labels.items():
+        heard[speaker][int(voices[int(id)])] += 1
+    truth.heard = defaultdict(
+        Counter, {each.speaker: truth.heard[each.speaker] for each in stream.speakers()} | heard
     )
+
+    labels = numbered(event.labels.values())
+    published = [each for each in examples[before:] if np.array_equal(each.sizes, np.bincount(labels))][-1]
+    rivals = [each for each in examples[before:] if each is not published]
+    examples[before:] = [
+        replace(published, importance=min(1, len(labels) / 20)),
+        *rivals[:: 1 + len(rivals) // 3],
+    ]
+    if truth.rng.random() < _SPOILT_SHARE:
+        assess(stream.model.backend, [turn.embedded for turn in job.turns], _spoilt(labels, truth.rng), 0)
+
+
+def _spoilt(labels: Indices, rng: Generator) -> Indices:
+    """With clusters merged, or some turns set apart or swapped."""
+    heirs, chosen = np.arange(labels.max() + 1), rng.random(len(labels)) < rng.uniform(0, 1.2)
+    for _ in range(int((3 * len(heirs)) ** rng.random())):
+        heirs[heirs == rng.choice(heirs)] = rng.choice(heirs)
+    apart = np.where(chosen, len(heirs) + np.arange(len(labels)), labels)
+    swapped = np.where(chosen, rng.permutation(labels), labels)
+    return by_first_appearance([heirs[labels], heirs[labels], apart, swapped][rng.integers(4)])

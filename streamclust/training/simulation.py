@@ -20,16 +20,20 @@ from streamclust.training.site import Site
 SPEED_PERCENTS = (100, 90, 110)
 _CLEAN_SHARE = 0.14
 _CODED_SHARE = 0.6
-_LENGTH_SCALE = 1.4  # seconds, of the gamma distribution of a turn's length
-_CURT_SCALE = 0.35  # likewise, on a talkgroup where nobody says more than a few words
-_CURT_SHARE = 0.1
-_DISPATCHER_TURNS = (80, 320)
-_SITE_EVERY = 7  # talkgroups
+# The median length of a turn in seconds, and the spread of its logarithm.
+_TALK, _DISPATCH, _CURT = (2.1, 0.6), (1.35, 0.8), (0.8, 0.4)
+_LENGTH_SHARES = {_TALK: 0.33, _DISPATCH: 0.62, _CURT: 0.05}
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.35, 12.0
+_DISPATCHERS = 2  # in a talkgroup
+_DISPATCHER_TURNS = (40, 160)
+_OTHER_ROUTE_SHARE = 0.15  # of voices, that have a minority of their turns on another radio
+_SQUELCH_TONE_SHARE = 0.06  # of talkgroups
+_SITE_EVERY = 9  # talkgroups
 _FLEET_SHARE = 0.5
 _TAKE_PIECES = 6
 _MOST_TAKES = 16  # of one voice
 _VOICES_PER_SYSTEM = 40
-_TALKGROUP_SHAPES = ((10, 70), (25, 40), (60, 40), (16, 60), (35, 15))  # people, and the most turns of one
+_TALKGROUP_SHAPES = ((12, 60), (25, 35), (60, 25), (40, 20), (40, 12))  # people, and the most turns of one
 
 
 class Voice(NamedTuple):
@@ -42,6 +46,7 @@ class Take(NamedTuple):
 
     voice: Voice
     pieces: list[Samples]
+    own_radio: bool = False  # not of the fleet's make: a console, a phone patch or a borrowed handset
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,11 @@ class System:
     microphone: Radio | None = None  # when everyone speaks into the same one
     fleet: Radio | None = None  # when all radios are of one make, and differ only in colouring
     site: Site | None = None
+    squelch_tone_hz: float = 0.0  # on about half the radios
 
     @classmethod
-    def draw(cls, rng: Generator) -> "System":
-        if rng.random() < _CLEAN_SHARE:
+    def draw(cls, rng: Generator, clean_share: float = _CLEAN_SHARE) -> "System":
+        if rng.random() < clean_share:
             return cls()
         wide = rng.random() < 0.15
         band = (rng.uniform(50, 150), 3900.0) if wide else (rng.uniform(180, 420), rng.uniform(2900, 3750))
@@ -101,35 +107,38 @@ class Traffic:
         if self.system.site:
             pieces = [self.system.site.surround(piece, rng) for piece in pieces]
         radio = self.system.microphone or Radio.draw(rng, self.system.band_hz, self.system.harshness)
-        if self.system.fleet:
-            radio = replace(self.system.fleet, colour_db=radio.colour_db)
-        radio = replace(radio, noise=self.system.noise or radio.noise)
+        if self.system.fleet and not take.own_radio:
+            radio = replace(
+                self.system.fleet, colour_db=tuple(rng.uniform(0.2, 1) * np.array(radio.colour_db))
+            )
+        tone_hz = self.system.squelch_tone_hz * (rng.random() < 0.5)
+        radio = replace(radio, noise=self.system.noise or radio.noise, squelch_tone_hz=tone_hz)
         return [radio.transmit(piece, rng, crowd) for piece in pieces]
 
 
 def cut_pieces(
-    recordings: Sequence[Samples], count: int, rng: Generator, scale: float = _LENGTH_SCALE
+    recordings: Sequence[Samples], count: int, rng: Generator, lengths: tuple[float, float] = _TALK
 ) -> list[Samples]:
-    """Up to `count` pieces that do not overlap, as long as push-to-talk turns are: mostly 1 to 4 s."""
+    """Up to `count` pieces that do not overlap, as long as push-to-talk turns are."""
     pieces = []
     for recording in recordings:
         start = 0
         while len(recording) - start >= SAMPLE_RATE // 2:
-            end = start + int((0.5 + rng.gamma(1.4, scale)) * SAMPLE_RATE)
+            seconds = np.clip(lengths[0] * rng.lognormal(0, lengths[1]), _SHORTEST_SECONDS, _LONGEST_SECONDS)
+            end = start + int(seconds * SAMPLE_RATE)
             pieces.append(recording[start:end])
             start = end
     return [pieces[index] for index in rng.permutation(len(pieces))[:count]]
-
-
-def voices_of(corpus: Corpus) -> list[Voice]:
-    return [Voice(name, speed) for speed in SPEED_PERCENTS for name in corpus]
 
 
 def training_traffic(speech: Speech, recipe: Recipe, rng: Generator) -> tuple[Iterator[Traffic], int]:
     """About `recipe.takes` on random systems, and one of each as-is voice; and the count of systems."""
     plan: list[tuple[Corpus, list[Voice]]] = []
     for source in (speech.clean, speech.as_is):
-        voices = voices_of(source)
+        # A voice must come on two radios or more to show what a radio does, so the talkative are chosen.
+        names = sorted(source, key=lambda name: -sum(map(len, source[name])))
+        most = max(_VOICES_PER_SYSTEM, recipe.takes // (2 * len(SPEED_PERCENTS)))
+        voices = [Voice(name, speed) for speed in SPEED_PERCENTS for name in names[:most]]
         if not voices:
             continue
         rounds = 1 if source is speech.as_is else np.clip(round(recipe.takes / len(voices)), 1, _MOST_TAKES)
@@ -143,7 +152,7 @@ def training_traffic(speech: Speech, recipe: Recipe, rng: Generator) -> tuple[It
         system, pieces = (
             (System(), as_is_pieces) if source is speech.as_is else (System.draw(rng), _TAKE_PIECES)
         )
-        takes = [Take(voice, cut_pieces(source[voice.speaker], pieces, rng)) for voice in voices]
+        takes = [Take(voice, cut_pieces(source[voice.speaker], pieces, rng, _DISPATCH)) for voice in voices]
         return Traffic(system, takes, int(rng.integers(2**32)))
 
     return (traffic(*entry) for entry in plan), len(plan)
@@ -152,34 +161,38 @@ def training_traffic(speech: Speech, recipe: Recipe, rng: Generator) -> tuple[It
 def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterator[Traffic]:
     """Talkgroups of all sizes, in which some voices say much and some little. The last few are rooms."""
     for number in range(systems):
-        in_room = number >= systems - systems // 11
-        recorded = bool(speech.as_is) and (not speech.clean or (number % 8 == 0 and not in_room))
+        in_room = number >= systems - systems // 16
+        recorded = bool(speech.as_is) and (not speech.clean or (number % 5 == 0 and not in_room))
         source = speech.as_is if recorded else speech.clean
-        people, most_turns = _TALKGROUP_SHAPES[number % len(_TALKGROUP_SHAPES)]
-        takes, scale = [], _CURT_SCALE if rng.random() < _CURT_SHARE else _LENGTH_SCALE
+        people, most_turns = _TALKGROUP_SHAPES[rng.integers(len(_TALKGROUP_SHAPES))]
+        takes, lengths = (
+            [],
+            list(_LENGTH_SHARES)[rng.choice(len(_LENGTH_SHARES), p=[*_LENGTH_SHARES.values()])],
+        )
         for place, name in enumerate(rng.permutation(sorted(source))[:people]):
             voice = Voice(str(name), int(rng.choice((100, *SPEED_PERCENTS))))
             recordings = source[name] if rng.random() < 0.6 else [max(source[name], key=len)]
-            pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.25, 1)), rng, scale)
-            if place == 0 and number % 3 == 0:
-                pieces = _dispatcher(source[name], rng, scale)
-            on_second_radio = len(pieces) // 3 * (rng.random() < 0.08)
-            takes += [
-                Take(voice, part) for part in (pieces[on_second_radio:], pieces[:on_second_radio]) if part
-            ]
+            pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.4, 1)), rng, lengths)
+            if dispatches := place < _DISPATCHERS:
+                pieces = _dispatcher(recordings, rng, lengths)
+            elsewhere = int(len(pieces) * rng.uniform(0.1, 0.4)) * (rng.random() < _OTHER_ROUTE_SHARE)
+            takes.append(Take(voice, pieces[elsewhere:], own_radio=dispatches and rng.random() < 0.6))
+            takes += [Take(voice, pieces[:elsewhere], own_radio=True)] * (elsewhere > 0)
         system = System() if recorded else System.room(rng) if in_room else System.draw(rng)
         if system.band_hz and not in_room and rng.random() < _FLEET_SHARE:
             system = replace(system, fleet=Radio.draw(rng, system.band_hz, system.harshness))
         if system.band_hz and number % _SITE_EVERY == 2:
             system = replace(system, harshness=system.harshness / 2, site=Site.draw(rng))
-        yield Traffic(system, takes, int(rng.integers(2**32)))
+        if rng.random() < _SQUELCH_TONE_SHARE:
+            system = replace(system, squelch_tone_hz=rng.uniform(67, 254))
+        yield Traffic(system, [take for take in takes if take.pieces], int(rng.integers(2**32)))
 
 
-def _dispatcher(recordings: Sequence[Samples], rng: Generator, scale: float) -> list[Samples]:
+def _dispatcher(recordings: Sequence[Samples], rng: Generator, lengths: tuple[float, float]) -> list[Samples]:
     """More turns than the speech holds, cut from it several times over: dispatchers repeat themselves too."""
     count = int(rng.integers(*_DISPATCHER_TURNS))
     passes = [
-        cut_pieces([each[rng.integers(SAMPLE_RATE) :] for each in recordings], count, rng, scale)
-        for _ in range(4)
+        cut_pieces([each[rng.integers(SAMPLE_RATE) :] for each in recordings], count, rng, lengths)
+        for _ in range(2)
     ]
     return [piece for pieces in passes for piece in pieces][:count]

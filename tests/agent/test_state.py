@@ -100,7 +100,7 @@ def nudged(part):
 
 def test_a_model_with_the_same_extractor_is_taken_up_and_kept(state, tmp_path):
     shipped = load_model()
-    refitted = save_model(tmp_path / "refitted", shipped.extractor, nudged(shipped.judge), card="")
+    refitted = save_model(tmp_path / "refitted", shipped.extractor, nudged(shipped.backend), card="")
     with open_state(state, refitted.folder):
         shutil.rmtree(refitted.folder)
     with open_state(state, None) as opened:
@@ -109,7 +109,7 @@ def test_a_model_with_the_same_extractor_is_taken_up_and_kept(state, tmp_path):
 
 
 def test_a_model_with_another_extractor_is_refused(state, tmp_path):
-    other = save_model(tmp_path / "other", nudged(load_model().extractor), load_model().judge, card="")
+    other = save_model(tmp_path / "other", nudged(load_model().extractor), load_model().backend, card="")
     assert "leave out --model" in refusal(state, other.folder)
 
 

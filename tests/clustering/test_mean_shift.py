@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from streamclust.backend.space import Evidence
 from streamclust.clustering import mean_shift
 from streamclust.clustering.labels import by_first_appearance
 from streamclust.embedding.geometry import unit_length
-from streamclust.embedding.space import Evidence
 from tests.clustering import literal
 from tests.windows import window
 

@@ -22,7 +22,7 @@ def test_batched_updates_stay_within_a_hundredth_of_the_literal_k():
 
 def test_the_coarse_search_stays_within_a_hundredth_of_trying_every_size():
     heard, truth = window(8, 20)
-    estimator = load_model().judge.estimator
+    estimator = load_model().backend.estimator
 
     def labels(size):
         rng = np.random.default_rng(size)

@@ -27,8 +27,8 @@ def test_the_shipped_model_is_small_and_credits_its_speech():
 
 def test_a_new_judge_changes_the_fingerprint_and_not_that_of_the_extractor(tmp_path):
     model = load_model()
-    assert save_model(tmp_path / "same", model.extractor, model.judge, "").fingerprint == model.fingerprint
-    judge = replace(model.judge, plda=replace(model.judge.plda, between=model.judge.plda.between * 2))
+    assert save_model(tmp_path / "same", model.extractor, model.backend, "").fingerprint == model.fingerprint
+    judge = replace(model.backend, plda=replace(model.backend.plda, between=model.backend.plda.between * 2))
     other = save_model(tmp_path / "other", model.extractor, judge, "")
     assert other.fingerprint != model.fingerprint
     assert other.extractor_fingerprint == model.extractor_fingerprint

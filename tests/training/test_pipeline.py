@@ -5,7 +5,7 @@ import pytest
 
 from streamclust import Segment, Stream
 from streamclust.audio.wav import wav_bytes
-from streamclust.embedding.space import Space
+from streamclust.backend.space import Space
 from streamclust.errors import ModelError
 from streamclust.model.folder import CARD, NETWORK, load_model
 from streamclust.quality.purity import purities
@@ -47,8 +47,8 @@ def k_of(model):
 def neighbour_accuracy(model):
     """How often a turn's best match among four voices is its own. It leaves out the tiny, crude estimator."""
     voices, clips = zip(*conversation(4, 5), strict=True)
-    turns = model.judge.plda.evidence([model.extractor.embed(each) for each in clips])
-    ratios = Space(model.judge.plda.between).ratios(turns, turns)
+    turns = model.backend.plda.evidence([model.extractor.embed(each) for each in clips])
+    ratios = Space(model.backend.plda.between).ratios(turns, turns)
     np.fill_diagonal(ratios, -np.inf)
     return np.mean(np.take(voices, ratios.argmax(axis=1)) == voices)
 

@@ -13,10 +13,10 @@ from scipy import linalg, signal
 
 from streamclust import load_model
 from streamclust.audio.features import analyse, deltas
+from streamclust.backend.space import Evidence, Space
 from streamclust.clustering.labels import numbered
 from streamclust.embedding.geometry import membership, unit_length
 from streamclust.embedding.ivector import TotalVariability
-from streamclust.embedding.space import Evidence, Space
 from streamclust.embedding.whitening import Whitening
 from streamclust.training.corpus import Corpus
 from streamclust.training.simulation import SPEED_PERCENTS

@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 
 from streamclust.arrays import Floats, Samples
+from streamclust.backend.space import Evidence
 from streamclust.embedding.extractor import Heard
-from streamclust.embedding.space import Evidence, Space
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.model.model import Model
 from streamclust.sources.live.pieces import Piece
@@ -28,7 +28,7 @@ _PRIOR_TURNS = 2  # what the model's own mean counts for beside them
 class ChangeDetector:
     def __init__(self, model: Model, sound: Callable[[int, int], Samples]) -> None:
         """`sound` gives the samples from one frame to another."""
-        self._extractor, self._plda, self._sound = model.extractor, model.judge.plda, sound
+        self._extractor, self._plda, self._sound = model.extractor, model.backend.plda, sound
         self._recent: deque[Floats] = deque(maxlen=_ROOM_TURNS)
 
     def learn(self, turn: Voiceprint) -> None:
@@ -42,7 +42,7 @@ class ChangeDetector:
             return -np.inf
         voiceprints = self._extractor.voiceprints([self._heard(before), self._heard(after)])
         sides = self._without_room(self._plda.evidence(voiceprints))
-        ratio = Space(self._plda.between).paired_ratios(sides.rows(slice(1)), sides.rows(slice(1, 2)))
+        ratio = self._plda.space.paired_ratios(sides.rows(slice(1)), sides.rows(slice(1, 2)))
         gap = min((after[0].start - before[-1].end) / _CLEAR_GAP_FRAMES, 1)
         costs = NO_GAP_COST * (1 - gap) + SCRAP_COST * max(1 - shorter / _AMPLE_FRAMES, 0)
         return SAME_VOICE_RATIO - costs - float(ratio[0])

@@ -28,7 +28,7 @@ class PieceFinder:
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
         self._samples: Samples = np.zeros(0, np.float32)
-        self._rows: list[Floats] = []  # of the piece in progress
+        self._rows: list[tuple[Floats, Floats]] = []  # features and bands of the piece in progress
         self._start = self._end = 0  # likewise
         self.frames = 0  # fed so far
         self.settled = 0  # frames that have been judged for good
@@ -45,7 +45,7 @@ class PieceFinder:
         self.frames += len(step) // HOP
         if len(self._samples) < HOP:
             return []
-        rows, speech = observe(self._samples, self._extractor.front_end, self._extractor.detector)
+        rows, speech, bands = observe(self._samples, self._extractor.front_end, self._extractor.detector)
         first = self.frames - len(speech)
         settled = max(self.settled, self.frames - (0 if last else _UNSETTLED_FRAMES))
         spoken = [frame for frame in (first + np.flatnonzero(speech)).tolist() if frame >= self.settled]
@@ -55,7 +55,7 @@ class PieceFinder:
                 pieces += self._close()
             if not self._rows:
                 self._start = frame
-            self._rows.append(rows[frame - first])
+            self._rows.append((rows[frame - first], bands[frame - first]))
             self._end = frame + 1
         if last or settled - self._end >= _GAP_FRAMES:
             pieces += self._close()
@@ -67,6 +67,7 @@ class PieceFinder:
         rows, self._rows = self._rows, []
         if not rows:
             return []
+        features, bands = map(np.array, zip(*rows, strict=True))
         return [
-            Piece(self._start, self._end, Heard.of(np.array(rows), self._extractor.variability.background))
+            Piece(self._start, self._end, Heard.of(features, self._extractor.variability.background, bands))
         ]

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 
-from streamclust.embedding.plda import Plda
-from streamclust.perceptron import Perceptron
+from streamclust.backend.linkage import Linkage
+from streamclust.backend.plda import Plda
 from streamclust.quality.estimator import Estimator
 from streamclust.quality.familiarity import Familiarity
+from streamclust.speakers.assigner import ArrivalClassifier
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Backend:
+    """All but PLDA and familiarity work on cosines and counts, and so serve any embedding."""
+
     plda: Plda
+    linkage: Linkage
+    arrival: ArrivalClassifier
     estimator: Estimator
     familiarity: Familiarity
-    arrival: Perceptron  # for a new segment: is the likeliest speaker right, and is it a new voice
-    kinship: Perceptron  # for two clusters: are they one voice

@@ -1,12 +1,12 @@
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.model.folder import load_model
-from streamclust.quality.roster import Roster
+from streamclust.speakers.assigner import Roster
 from tests.windows import spoken, voiceprint
 
 
 def roster(**absent):
     voiceprints, truth = spoken(4, 8)
-    return Roster(load_model().judge, voiceprints, [f"S{voice}" for voice in truth], absent)
+    return Roster(load_model().backend, voiceprints, [f"S{voice}" for voice in truth], absent)
 
 
 def test_known_voices_get_their_speaker_and_most_strangers_none():
@@ -19,7 +19,7 @@ def test_known_voices_get_their_speaker_and_most_strangers_none():
 
 
 def test_the_second_voice_of_a_stream_is_new():
-    fresh = Roster(load_model().judge, [], [])
+    fresh = Roster(load_model().backend, [], [])
     fresh.add("S1", voiceprint(0, 0))
     assert [fresh.assign(voiceprint(voice, 1))[0] for voice in range(4)] == ["S1", None, None, None]
 
@@ -32,4 +32,4 @@ def test_an_absent_voice_is_known_until_it_is_dropped():
 
 
 def test_the_first_voice_is_new_for_certain():
-    assert Roster(load_model().judge, [], []).assign(voiceprint(0, 0)) == (None, 1.0)
+    assert Roster(load_model().backend, [], []).assign(voiceprint(0, 0)) == (None, 1.0)

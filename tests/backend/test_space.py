@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal, norm
 
-from streamclust.embedding.space import Evidence, Space
+from streamclust.backend.space import Evidence, Space
 
 SPACE = Space(np.array([2.0, 0.7, 0.1]))
 

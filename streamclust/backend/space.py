@@ -53,6 +53,11 @@ class Space:
         """The space in which to compare groups of segments."""
         return Space(self.between * (1 - DRIFT_SHARE), DRIFT_VARIANCE + DRIFT_SHARE * self.between)
 
+    @cached_property
+    def axis_scales(self) -> Floats:
+        """Less for an axis that shows mostly noise, so that plain angles and distances tell voices apart."""
+        return np.sqrt(self.between / (self.between + 0.5))
+
     def log_likelihood(self, evidence: Evidence) -> Floats:
         """Of each row being one voice, less a term that no grouping changes."""
         return self._log_likelihood(*self._by_axis(evidence))
@@ -121,12 +126,6 @@ class Space:
 def _log_product(factors: Floats) -> Floats:
     """Along the last axis, where a product with ones is several times quicker than a sum."""
     return np.log(factors) @ np.ones(factors.shape[-1], factors.dtype)
-
-
-def squashed(ratios: Floats) -> Floats:
-    """Log likelihood ratios on a scale where the far ones do not swamp the rest."""
-    scaled: Floats = ratios.clip(-300, 300) / 3
-    return np.arcsinh(scaled)
 
 
 def stepped(evidence: Evidence) -> Evidence:

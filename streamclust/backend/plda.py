@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import linalg
 
 from streamclust.arrays import Floats, Indices
-from streamclust.embedding.space import Evidence, Space, stepped
+from streamclust.backend.space import Evidence, Space, stepped
 from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 _PRIOR_SEGMENTS = 20  # what training's within-speaker level counts for beside a window's
 _LOWEST_LEVEL = 0.4
 _USUAL_ODDNESS = 1.0
-_MOST_SEGMENTS = 60  # that one cluster counts for, in the within-speaker covariance
-_FEW_VOICES = 10  # up to which its shape stays that of training
+_MOST_SEGMENTS = 60  # that one cluster counts for, in the within-speaker level
+_USUAL_NOISE = 0.3  # the variance of a cluster's centre around its voice
+_FLEET_SHARE = 0.15  # of the variance between voices, that those of one talkgroup have in common
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,60 +40,53 @@ class Plda:
         vectors = (stored[:, :-CONDITIONS] - self.mean) @ self.transform / gains[:, None]
         return stepped(Evidence(vectors * (weights * segments)[:, None], weights * segments))
 
-    def adapt(self, segments: Evidence, labels: Indices) -> "Adaptation":
-        """Fit the mean and the within-speaker covariance to a window, as far as its rough labels bear out.
+    @cached_property
+    def space(self) -> Space:
+        return Space(self.between)
 
-        One or two ordinary voices move the mean only in directions where systems differ and voices do not.
+    def adapt(self, segments: Evidence, labels: Indices) -> "Adaptation":
+        """Find the middle of a window's voices and their width, as far as its rough labels bear out.
+
+        One or two ordinary voices move the middle only in directions where systems differ and voices do not.
         """
         if not len(labels):
-            identity = np.eye(len(self.between), dtype=np.float32)
-            return Adaptation(np.zeros_like(self.between), identity, Space(self.between), 1.0, 1.0, 1.0, 0.0)
+            return Adaptation(np.zeros_like(self.between), self.space, 1.0, 1.0, 1.0, 0.0)
         groups, sizes = segments.grouped(labels), np.bincount(labels)
         # Small clusters are often scraps of a large one, so they count for less than a voice.
         credit = (sizes / (sizes + 2)).astype(np.float32)
         average = credit @ groups.vectors / credit.sum()
-        doubt = (self.between + np.mean(1 / groups.weights)) / credit.sum()
-        precision = np.linalg.inv(self.systems + np.diag(doubt))
-        oddness = float(average @ precision @ average) / len(average)
-        # A mean too odd for the systems of training has been moved by a channel, in any direction.
-        unknown = max(0, oddness - _USUAL_ODDNESS) * len(average) / float(precision.trace())
-        systems = self.systems + unknown * np.eye(len(average), dtype=np.float32)
-        shift = systems @ np.linalg.solve(systems + np.diag(doubt), average)
+        shift, oddness = self._shift(average, float(credit.sum()))
         remoteness = float(np.mean(average**2 / (self.between + self.systems.diagonal())))
 
-        residuals = (segments.vectors - groups.vectors[labels]) * np.sqrt(segments.weights)[:, None]
-        level, shape = _within(residuals, labels, float(credit.sum()))
+        residuals = segments.vectors - groups.vectors[labels]
+        say = np.minimum(1, _MOST_SEGMENTS / sizes)
+        scatter = (say[labels] * segments.weights) @ np.vecdot(residuals, residuals) / len(average)
+        level = max(_LOWEST_LEVEL, float((scatter + _PRIOR_SEGMENTS) / (say @ (sizes - 1) + _PRIOR_SEGMENTS)))
         # What all vectors share takes up their fixed length, and shrinks every difference alike.
-        spreads, axes = linalg.eigh(np.diag(self.between * min(1, level)), level * shape, check_finite=False)
-        space = Space(np.maximum(spreads, 1e-4))
-        return Adaptation(shift, axes, space, level, oddness, remoteness, float(credit.sum()))
+        space = Space(self.between * min(1, level) / level)
+        return Adaptation(shift, space, level, oddness, remoteness, float(credit.sum()))
 
+    def _shift(self, average: Floats, voices: float) -> tuple[Floats, float]:
+        """The posterior mean of what a system and its fleet give every voice, and how odd the average is."""
+        spreads, axes, to_space = self._system_axes
+        along, doubt = average @ axes, 1 / voices
+        oddness = float(np.mean(along**2 / (spreads + doubt)))
+        # A mean too odd for the systems of training has been moved by a channel, in any direction.
+        spreads = spreads + max(0, oddness - _USUAL_ODDNESS) / np.mean(1 / (spreads + doubt))
+        return ((along * spreads / (spreads + doubt)) @ to_space).astype(np.float32), oddness
 
-def _within(residuals: Floats, labels: Indices, voices: float) -> tuple[float, Floats]:
-    """A level, and the identity widened along those axes where residuals spread more than chance explains.
-
-    Following the sample covariance in full makes every chance split of a speaker look real. And two
-    people under one label look like a wide voice, so only what many clusters share is believed.
-    """
-    dimensions = residuals.shape[1]
-    identity = np.eye(dimensions, dtype=np.float32)
-    sizes = np.bincount(labels)
-    say = np.minimum(1, _MOST_SEGMENTS / sizes).astype(np.float32)
-    freedom = float(say @ (sizes - 1))
-    if freedom < 1:
-        return 1.0, identity
-    spreads, axes = np.linalg.eigh((residuals.T * say[labels]) @ residuals / freedom)
-    level = max(_LOWEST_LEVEL, float(1 + (spreads.mean() - 1) * freedom / (freedom + _PRIOR_SEGMENTS)))
-    chance = (1 + (dimensions / freedom) ** 0.5) ** 2  # the Marchenko-Pastur edge
-    excess = np.maximum(spreads / level - chance, 0) * freedom / (freedom + dimensions)
-    trust = min(1, max(0, voices - _FEW_VOICES) / (2 * _FEW_VOICES))
-    return level, identity + (axes * excess * trust) @ axes.T
+    @cached_property
+    def _system_axes(self) -> tuple[Floats, Floats, Floats]:
+        """Axes along which one short-heard voice has unit variance, and systems have these."""
+        scales = np.sqrt(self.between + _USUAL_NOISE)
+        systems = self.systems + _FLEET_SHARE * np.diag(self.between)
+        spreads, axes = np.linalg.eigh(systems / np.outer(scales, scales))
+        return spreads, axes / scales[:, None], axes.T * scales
 
 
 @dataclass(frozen=True, eq=False)
 class Adaptation:
     shift: Floats
-    axes: Floats
     space: Space
     level: float  # within-speaker variance, against that of training
     oddness: float  # of the window's mean: about 1 for a system like those of training
@@ -100,12 +94,12 @@ class Adaptation:
     voices: float  # that the mean rests on
 
     @property
-    def cues(self) -> Floats:
-        return np.log([self.level, self.oddness + 0.1, self.remoteness + 0.1])
+    def features(self) -> Floats:
+        return np.log([self.level, self.oddness + 0.1, self.remoteness + 0.1, min(self.voices, 40) + 0.1])
 
     def apply(self, evidence: Evidence) -> Evidence:
         return Evidence(
-            (evidence.sums - evidence.weights[:, None] * self.shift) @ self.axes, evidence.weights
+            (evidence.sums - evidence.weights[:, None] * self.shift) / self.level**0.5, evidence.weights
         )
 
 

@@ -6,7 +6,7 @@ from streamclust.audio.decode import decode
 from streamclust.clustering.method import Method
 from streamclust.model.folder import load_model
 from streamclust.quality.purity import purities
-from streamclust.quality.selection import assess, cluster_window
+from streamclust.stream.selection import assess, cluster_window
 from tests.speech import conversation, speaker_folders, turn
 from tests.windows import spoken, voiceprint
 from tools.unseen_channels import loud_pump, pump_and_beep
@@ -14,7 +14,7 @@ from tools.unseen_channels import loud_pump, pump_and_beep
 
 @pytest.fixture(scope="module")
 def judge():
-    return load_model().judge
+    return load_model().backend
 
 
 def last_clustering(clips):

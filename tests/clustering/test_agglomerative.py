@@ -1,7 +1,7 @@
 import numpy as np
+from streamclust.clustering.kinship import join_kin
 
 from streamclust import load_model
-from streamclust.clustering.kinship import join_kin
 from streamclust.quality.purity import purities
 from tests.windows import window
 
@@ -9,7 +9,7 @@ from tests.windows import window
 def test_the_parts_of_each_voice_are_joined_and_the_voices_are_not():
     heard, truth = window(4, 24)
     parts = 3 * truth + np.arange(96) // 32
-    labels = join_kin(heard, parts, lambda pairs: load_model().judge.kinship(pairs.cues)[:, 0])
+    labels = join_kin(heard, parts, lambda pairs: load_model().backend.kinship(pairs.cues)[:, 0])
     assert purities(labels, truth).k == 1
 
 

@@ -1,0 +1,1 @@
+"""How alike two groups of turns are: by voice, by turn-taking and by radio id."""

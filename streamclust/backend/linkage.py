@@ -1,0 +1,253 @@
+"""The probability that a piece, which is one turn or several, has the voice of a cluster.
+
+It works on mean cosines, not on summed likelihoods: twenty repeats of a call sign share their error, and
+must not count as twenty times the evidence. A perceptron weighs those beside the lengths of the turns,
+the nearest rivals, the links between the two, and what the window shows of its channel.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streamclust.arrays import Flags, Floats, Indices
+from streamclust.backend.context import Link
+from streamclust.backend.window import (
+    CONDITION_COLUMNS,
+    MOST_TURNS,
+    Column,
+    Window,
+    directions_of,
+    mean_cosine,
+)
+from streamclust.embedding.geometry import sum_by_cluster, unit_length
+from streamclust.perceptron import Perceptron
+
+CANDIDATES = 4  # clusters that a piece is weighed against
+_SHORTLIST_BONUS = np.array([0, 0.1, 0, 0.3, 0.2], np.float32)  # on the cosine, by kind of link
+_ABSENT = -2.0  # the cosine of a cluster that is not there
+
+
+class Groups(NamedTuple):
+    """One row for each piece or cluster."""
+
+    tallies: Floats
+    radio_pairs: Floats  # ordered pairs of its turns, each with itself too, that share a radio id
+
+
+class Contacts(NamedTuple):
+    """What ties pieces to clusters beside the voice. A piece's own turns are left out."""
+
+    pieces: Indices  # one for each link, as are the next two
+    clusters: Indices
+    kinds: Indices
+    radio_pairs: Floats  # (pieces, clusters)
+
+
+class Comparison(NamedTuple):
+    """Each piece against its likeliest clusters. Its home, less the piece itself, is always among them."""
+
+    candidates: Indices  # (pieces, at most CANDIDATES)
+    valid: Flags  # false for a home that holds nothing else
+    features: Floats  # (pieces, candidates, features)
+
+
+class Matches(NamedTuple):
+    candidates: Indices
+    probabilities: Floats  # that the two are one voice
+    at_home: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Linkage:
+    classifier: Perceptron
+
+    def match(self, window: Window, pieces: Indices, clusters: Indices) -> Matches:
+        """Both label the window's turns from 0 with no gaps, and each piece lies within one cluster."""
+        homes = np.zeros(pieces.max() + 1, int)
+        homes[pieces] = clusters
+        comparison = _compare_in_window(window, pieces, clusters, homes)
+        chances = self.probabilities(comparison, pieces, clusters)
+        return Matches(comparison.candidates, chances, comparison.candidates == homes[:, None])
+
+    def probabilities(
+        self, comparison: Comparison, pieces: Indices | None = None, clusters: Indices | None = None
+    ) -> Floats:
+        """The labels are for training, which keeps each comparison with its truth."""
+        return self.classifier(comparison.features)[..., 0] * comparison.valid
+
+
+def _compare_in_window(window: Window, pieces: Indices, clusters: Indices, homes: Indices) -> Comparison:
+    count, radios = int(clusters.max()) + 1, window.radios
+    own_pairs, cluster_pairs = np.zeros(len(homes), np.float32), np.zeros(count, np.float32)
+    shared = np.zeros((len(homes), count), np.float32)
+    if radios.any():
+        uses = np.bincount(radios * count + clusters, radios > 0, (radios.max() + 1) * count)
+        table = uses.reshape(-1, count).astype(np.float32)
+        keys, repeats = np.unique(radios * len(homes) + pieces, return_counts=True)
+        own_pairs[:] = np.bincount(keys % len(homes), repeats**2 * (keys >= len(homes)), len(homes))
+        shared, cluster_pairs = _summed(table[radios], pieces), np.sum(table**2, axis=0)
+        shared[np.arange(len(homes)), homes] -= own_pairs
+    earlier, later, kinds = window.links
+    apart = np.tile(pieces[earlier] != pieces[later], 2)
+    ends, other_ends = np.concatenate([earlier, later])[apart], np.concatenate([later, earlier])[apart]
+    return compare(
+        Groups(_summed(window.tallies, pieces), own_pairs),
+        Groups(_summed(window.tallies, clusters), cluster_pairs),
+        Contacts(pieces[ends], clusters[other_ends], np.tile(kinds, 2)[apart], shared),
+        window.features,
+        homes,
+    )
+
+
+def _summed(rows: Floats, labels: Indices) -> Floats:
+    return sum_by_cluster(rows, labels, int(labels.max()) + 1)
+
+
+def compare(
+    pieces: Groups, clusters: Groups, contacts: Contacts, shared: Floats, homes: Indices | None = None
+) -> Comparison:
+    """`shared` holds the window's features. A turn that has just arrived has no home."""
+    rows = np.arange(len(pieces.tallies))
+    own_centres, centres = (unit_length(directions_of(each.tallies)[:, 0]) for each in (pieces, clusters))
+    cosines = own_centres @ centres.T
+    if homes is not None:
+        rest = clusters.tallies[homes] - pieces.tallies
+        fit = np.vecdot(own_centres, unit_length(directions_of(rest)[:, 0]))
+        cosines[rows, homes] = np.where(rest[:, Column.COUNT] > 0.5, fit, _ABSENT)
+    candidates = _shortlist(cosines, contacts, homes)
+    at_home = candidates == (-1 if homes is None else homes[:, None])
+    near = cosines[rows[:, None], candidates]
+    valid = near > _ABSENT
+
+    own, other = pieces.tallies[:, None], clusters.tallies[candidates]
+    on_radio, other_pairs = contacts.radio_pairs[rows[:, None], candidates], clusters.radio_pairs[candidates]
+    if homes is not None:  # a home that is not valid stays whole, which keeps its features finite
+        left = at_home & valid
+        other[left] = rest[left.any(axis=1)]
+        other_pairs = other_pairs - left * (2 * on_radio + pieces.radio_pairs[:, None])
+    sizes, other_sizes = own[..., Column.COUNT], other[..., Column.COUNT]
+    total = clusters.tallies[:, Column.COUNT].sum()
+
+    table = _Table(candidates.shape)
+    table.extend(_voice_features(own, other))
+    table.extend(_group_features(own, pieces.radio_pairs[:, None]))
+    table.extend(_group_features(other, other_pairs))
+    table.add(at_home, homes is None, np.log(other_sizes / total), np.log(min(len(centres), 100)))
+    table.add(*_rival_features(cosines, near.clip(-0.5), other_sizes, centres, candidates, homes))
+    table.add(*_radio_features(own, other, on_radio, contacts.radio_pairs.sum(axis=1, keepdims=True), total))
+    table.extend(_link_features(contacts, candidates, sizes, other_sizes, total))
+    table.extend(shared)
+    return Comparison(candidates, valid, table.finish())
+
+
+class _Table:
+    """Columns of features, each broadcast to (pieces, candidates)."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._values, self._width = np.empty((*shape, 128), np.float32), 0
+
+    def add(self, *columns: Floats | Flags | float) -> None:
+        for column in columns:
+            self._values[..., self._width] = column
+            self._width += 1
+
+    def extend(self, block: Floats) -> None:
+        self._values[..., self._width : self._width + block.shape[-1]] = block
+        self._width += block.shape[-1]
+
+    def finish(self) -> Floats:
+        return self._values[..., : self._width]
+
+
+def _shortlist(cosines: Floats, contacts: Contacts, homes: Indices | None) -> Indices:
+    if cosines.shape[1] <= CANDIDATES:
+        return np.tile(np.arange(cosines.shape[1]), (len(cosines), 1))
+    merit = cosines.copy()
+    bonus = _SHORTLIST_BONUS[contacts.kinds]
+    linked = contacts.pieces, contacts.clusters
+    np.maximum.at(merit, linked, cosines[linked] + bonus)
+    if homes is not None:
+        merit[np.arange(len(homes)), homes] = np.where(cosines[np.arange(len(homes)), homes] > _ABSENT, 9, -9)
+    return np.argpartition(merit, -CANDIDATES, axis=1)[:, -CANDIDATES:]
+
+
+def _voice_features(own: Floats, other: Floats) -> Floats:
+    """In both views: the mean cosine across the two, and that of their centres. Then how else they differ."""
+    these, those = directions_of(own), directions_of(other)
+    products = np.vecdot(these, those)
+    across = products / (own[..., Column.WEIGHT, None] * other[..., Column.WEIGHT, None])
+    centres = products / np.sqrt(np.vecdot(these, these) * np.vecdot(those, those) + 1e-9)
+    means = [each[..., : CONDITION_COLUMNS.stop] / each[..., :1] for each in (own, other)]
+    apart = np.abs(means[0] - means[1])
+    turns_apart = np.log1p(apart[..., Column.POSITION, None].clip(max=MOST_TURNS / 2))
+    return np.concatenate([across, centres, apart[..., CONDITION_COLUMNS], turns_apart], axis=-1)
+
+
+def _group_features(tallies: Floats, radio_pairs: Floats) -> Floats:
+    counts, with_radio = tallies[..., :1], tallies[..., Column.HAS_RADIO, None]
+    return np.concatenate(
+        [
+            np.log(counts.clip(max=MOST_TURNS / 2)),
+            1 / counts,
+            np.log(tallies[..., Column.SECONDS, None].clip(0.2, 60)),
+            mean_cosine(tallies),
+            tallies[..., Column.LOG_SECONDS : Column.RADIO_LIKENESS] / counts,
+            tallies[..., Column.RADIO_LIKENESS : Column.RADIO_USES + 1] / np.maximum(with_radio, 1),
+            radio_pairs[..., None] / np.maximum(with_radio, 1) ** 2,
+        ],
+        axis=-1,
+    )
+
+
+def _rival_features(
+    cosines: Floats, near: Floats, sizes: Floats, centres: Floats, candidates: Indices, homes: Indices | None
+) -> list[Floats]:
+    """Among alike voices, a high cosine is worth less: to the piece's other suitors, and to the cluster's."""
+    rows, slots = np.arange(len(near))[:, None], np.arange(near.shape[1])
+    others = np.where(slots[:, None] == slots, -0.5, near[:, None])
+    best = others.argmax(axis=2)
+    present = cosines > _ABSENT
+    cohort = np.sum(cosines * present, axis=1, keepdims=True) / (present.sum(axis=1, keepdims=True) + 1)
+
+    wanted = np.arange(len(centres)) if homes is not None else candidates[0]
+    between = centres[wanted] @ centres.T
+    between[np.arange(len(wanted)), wanted] = -0.5
+    nearest, first = between.argmax(axis=1), between.max(axis=1)
+    between[np.arange(len(wanted)), nearest] = -0.5
+    if homes is None:
+        crowding = first[None]
+    else:
+        crowding = np.where(
+            nearest[candidates] == homes[:, None], between.max(axis=1)[candidates], first[candidates]
+        )
+    return [others.max(axis=2), others.mean(axis=2), np.log(sizes[rows, best].clip(max=50)), cohort, crowding]
+
+
+def _radio_features(
+    own: Floats, other: Floats, pairs: Floats, all_pairs: Floats, total: float
+) -> list[Floats]:
+    """How often the two share a radio id, and how often the piece shares one with anybody."""
+    possible = own[..., Column.HAS_RADIO] * other[..., Column.HAS_RADIO]
+    share = pairs / np.maximum(possible, 1)
+    return [
+        share,
+        np.log1p(pairs.clip(max=30)),
+        np.log1p((possible - pairs).clip(0, 30)),
+        pairs / (all_pairs + 0.5),
+        all_pairs / (np.maximum(own[..., Column.HAS_RADIO], 1) * total),
+        np.log1p((all_pairs - pairs).clip(0, 30)),
+    ]
+
+
+def _link_features(
+    contacts: Contacts, candidates: Indices, sizes: Floats, other_sizes: Floats, total: float
+) -> Floats:
+    """Links of each kind between the two: their count, and their share of the piece's, against chance."""
+    links, slots = np.nonzero(candidates[contacts.pieces] == contacts.clusters[:, None])
+    cells = (contacts.pieces[links] * candidates.shape[1] + slots) * len(Link) + contacts.kinds[links]
+    counts = np.bincount(cells, minlength=candidates.size * len(Link)).reshape(*candidates.shape, -1)
+    every = np.bincount(contacts.pieces * len(Link) + contacts.kinds, minlength=len(candidates) * len(Link))
+    by_chance = every.reshape(len(candidates), 1, -1) * (other_sizes / total)[..., None]
+    each = counts / np.minimum(sizes, other_sizes)[..., None]
+    return np.concatenate([np.sqrt(each), np.log((counts + 0.5) / (by_chance + 0.5))], axis=-1)

@@ -1,0 +1,144 @@
+"""The turns that are clustered together, in a space adapted to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from streamclust.arrays import Floats, Indices
+from streamclust.backend.context import EmbeddedTurn, Link, Links, find_links, likeness, radio_numbers
+from streamclust.backend.plda import Adaptation, Plda
+from streamclust.backend.space import Evidence, Space
+from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
+
+MOST_TURNS = 400  # that a count tells the classifiers of: training has few larger windows
+_LONG_SECONDS = 1.5  # of speech, for a turn's halves to be a fair sample of one voice
+
+
+class Column(IntEnum):
+    """A turn's tally: sums of these rows say all that is asked of a group of turns.
+
+    After them come the conditions of the recording, and then the turn's weighted direction twice: from the
+    middle of the window's voices, and from that of training.
+    """
+
+    COUNT = 0
+    WEIGHT = 1
+    WEIGHT_SQUARED = 2
+    POSITION = 3
+    SECONDS = 4
+    LOG_SECONDS = 5
+    NO_HALVES = 6
+    NOISE = 7  # log of how far its halves lie apart, against how far it lies from the window's middle
+    LOG_REACH = 8  # how far that is
+    HAS_RADIO = 9
+    RADIO_LIKENESS = 10  # how alike the turns of its radio sound
+    RADIO_USES = 11
+
+
+CONDITION_COLUMNS = slice(len(Column), len(Column) + CONDITIONS)
+
+
+def directions_of(tallies: Floats) -> Floats:
+    """(..., 2, dimensions)."""
+    return tallies[..., CONDITION_COLUMNS.stop :].reshape(*tallies.shape[:-1], 2, -1)
+
+
+def tally(
+    plda: Plda, adaptation: Adaptation, voiceprints: Sequence[Voiceprint], evidence: Evidence
+) -> Floats:
+    """Without the columns that the context gives."""
+    vectors = evidence.vectors
+    views = np.stack([vectors - adaptation.shift, vectors], axis=1) * plda.space.axis_scales
+    squares = np.vecdot(views, views) + 1e-6
+    seconds, halves = np.array([(each.speech_seconds, each.halves) for each in voiceprints], np.float32).T
+    weights = np.minimum(evidence.weights, _MOST_WEIGHT)
+    rows = np.zeros((len(vectors), CONDITION_COLUMNS.stop + views[0].size), np.float32)
+    rows[:, : Column.HAS_RADIO] = np.transpose(
+        [
+            *(weights**power for power in range(3)),
+            np.zeros_like(weights),
+            seconds,
+            np.log(seconds.clip(0.2, 10)),
+            halves == 0,
+            np.log(halves * squares[:, 1] / squares[:, 0] + 1e-3).clip(max=2) * (halves > 0),
+            np.log(squares[:, 0] / squares[:, 1]).clip(-4),
+        ]
+    )
+    rows[:, CONDITION_COLUMNS] = [each.vector[-CONDITIONS:] for each in voiceprints]
+    rows[:, CONDITION_COLUMNS.stop :] = (views * (weights[:, None] / np.sqrt(squares))[..., None]).reshape(
+        len(rows), -1
+    )
+    return rows
+
+
+_MOST_WEIGHT = 4.0
+
+
+def mean_cosine(tallies: Floats) -> Floats:
+    """(..., 2): between any two of a group's turns, and 0 for a group of one."""
+    sums, own = directions_of(tallies), tallies[..., Column.WEIGHT_SQUARED, None]
+    pairs = tallies[..., Column.WEIGHT, None] ** 2 - own
+    cosines: Floats = (np.vecdot(sums, sums) - own) / np.maximum(pairs, 1e-3)
+    return cosines * (tallies[..., Column.COUNT, None] > 1.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    adaptation: Adaptation
+    segments: Evidence
+    tallies: Floats
+    directions: Floats  # the paper's normalised i-vectors
+    radios: Indices
+    links: Links
+    features: Floats  # what the window shows of its channel, its habits and its radio ids
+
+    @classmethod
+    def of(cls, plda: Plda, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Self:
+        voiceprints = [turn.voiceprint for turn in turns]
+        evidence = plda.evidence(voiceprints)
+        adaptation = plda.adapt(evidence, rough_labels)
+        tallies, radios = tally(plda, adaptation, voiceprints, evidence), radio_numbers(turns)
+        directions = directions_of(tallies)[:, 0] / tallies[:, Column.WEIGHT, None]
+        links, total = find_links(turns, radios), tallies.sum(axis=0)
+
+        usual = mean_cosine(total)
+        gains = np.vecdot(directions[links.earlier], directions[links.later]) - usual[0]
+        by_radio = likeness(gains, radios[links.later] * (links.kinds > Link.INCIDENT), radios.max() + 1)
+        by_radio[0] = 0
+        tallies[:, Column.POSITION] = np.arange(len(turns))
+        tallies[:, Column.HAS_RADIO] = radios > 0
+        tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = by_radio[radios]
+
+        long = tallies[(tallies[:, Column.SECONDS] >= _LONG_SECONDS) & (tallies[:, Column.NO_HALVES] == 0)]
+        features = [
+            np.log(min(len(turns), MOST_TURNS)),
+            *adaptation.features,
+            *usual,
+            *total[Column.LOG_SECONDS : Column.HAS_RADIO] / len(turns),
+            long[:, Column.NOISE].sum() / (len(long) + 1),
+            np.mean(radios > 0),
+            np.mean([turn.time is not None for turn in turns]),
+            *likeness(gains, links.kinds, len(Link))[:, 0],
+            *np.bincount(links.kinds, minlength=len(Link)) / len(turns),
+        ]
+        segments = adaptation.apply(evidence)
+        return cls(adaptation, segments, tallies, directions, radios, links, np.array(features, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.tallies)
+
+    @property
+    def space(self) -> Space:
+        return self.adaptation.space
+
+    @property
+    def seconds(self) -> Floats:
+        """Of speech."""
+        return self.tallies[:, Column.SECONDS]
+
+    @property
+    def conditions(self) -> Floats:
+        return self.tallies[:, CONDITION_COLUMNS]

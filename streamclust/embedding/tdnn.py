@@ -1,0 +1,107 @@
+"""The project's own neural embedding: a small time-delay network, trained on radio and run on numpy."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from streamclust.arrays import Floats, Indices, quiet_products
+from streamclust.embedding.geometry import unit_length
+
+STRIDE = 2  # the network hears every second frame of speech
+DILATIONS = (1, 2, 3, 5)  # one for each residual block
+VARIANCE_FLOOR = 1e-2
+_FLOOR = 1e-4  # of a band's power, against the mean: what lies further down is the channel's, not the voice's
+
+
+def log_bands(power: Floats) -> Floats:
+    """The network's input, from (..., frames, bands). Only the level is normalised."""
+    inputs: Floats = np.log(power / power.mean(axis=(-2, -1), keepdims=True) + _FLOOR) / 3 + 1
+    return inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    weights: Floats
+    bias: Floats
+
+    def __call__(self, rows: Floats) -> Floats:
+        result: Floats = rows @ self.weights
+        result += self.bias
+        return result
+
+    def rectified(self, rows: Floats) -> Floats:
+        result = self(rows)
+        return np.maximum(result, 0, out=result)
+
+    def then(self, other: "Affine") -> "Affine":
+        return Affine(self.weights @ other.weights, other(self.bias))
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A bottleneck with three dilated taps, then squeeze and excitation."""
+
+    narrow: Affine
+    taps: Affine
+    widen: Affine
+    squeeze: Affine
+    excite: Affine
+
+    def __call__(self, rows: Floats, dilation: int) -> Floats:
+        narrow = self.taps.rectified(_neighbours(self.narrow.rectified(rows), dilation))
+        gate = special.expit(self.excite(self.squeeze.rectified(self.widen(narrow.mean(axis=0)))))
+        change = self.widen(narrow)
+        change *= gate
+        change += rows
+        return np.maximum(change, 0, out=change)
+
+
+class Embedding(NamedTuple):
+    vector: Floats  # at the length where each dimension has unit variance
+    halves: float  # cosine distance between those of the first and second half
+
+
+@dataclass(frozen=True, eq=False)
+class Tdnn:
+    entry: Affine
+    blocks: tuple[Block, ...]
+    spread: Affine
+    attention: Affine
+    exit: Affine  # with the whitening folded in
+
+    @quiet_products
+    def embed(self, bands: Floats) -> Embedding:
+        """`bands` has the power of every frame of speech."""
+        first, second = self.moments(bands, np.array([0, len(bands) // STRIDE // 2]))
+        whole, *halves = unit_length(self.pool(np.array([first + second, first, second])))
+        return Embedding(whole * len(whole) ** 0.5, max(1e-3, float(1 - halves[0] @ halves[1])))
+
+    def moments(self, bands: Floats, starts: Indices) -> Floats:
+        """Attention-weighted sums over the stretches that begin at these strides. They can be added up."""
+        rows = self.entry.rectified(_neighbours(log_bands(bands[::STRIDE]), 1))
+        for block, dilation in zip(self.blocks, DILATIONS, strict=True):
+            rows = block(rows, dilation)
+        scores, wide = self.attention(rows)[:, 0], self.spread.rectified(rows)
+        stretch = np.searchsorted(starts, np.arange(len(rows)), "right") - 1
+        weights = (np.arange(len(starts))[:, None] == stretch) * np.exp(
+            np.maximum(scores - scores.max(), -30)
+        )
+        return np.hstack([weights @ wide, weights @ (wide * wide), weights.sum(axis=1, keepdims=True)])
+
+    def pool(self, moments: Floats) -> Floats:
+        """An embedding for each row of moments, from their mean and deviation."""
+        size = moments.shape[1] // 2
+        pooled = moments[:, :-1] / moments[:, -1:]
+        pooled[:, size:] = np.sqrt(np.maximum(pooled[:, size:] - pooled[:, :size] ** 2, 0) + VARIANCE_FLOOR)
+        return self.exit(pooled)
+
+
+def _neighbours(rows: Floats, reach: int) -> Floats:
+    """Each row between those `reach` before and after it, with zeros past the ends."""
+    size = rows.shape[1]
+    stacked = np.zeros((len(rows), 3 * size), np.float32)
+    stacked[reach:, :size], stacked[:, size : 2 * size] = rows[:-reach], rows
+    stacked[:-reach, 2 * size :] = rows[reach:]
+    return stacked

@@ -1,0 +1,1 @@
+"""Who a turn belongs to, the moment it arrives."""

@@ -1,0 +1,183 @@
+"""The speakers that a stream knows, ready to label a turn the moment it arrives."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from streamclust.arrays import Floats, quiet_products
+from streamclust.backend.context import REACH, EmbeddedTurn, find_links, radio_numbers
+from streamclust.backend.linkage import Comparison, Contacts, Groups, Linkage, compare
+from streamclust.backend.plda import Plda
+from streamclust.backend.window import Column, Window, tally
+from streamclust.clustering.labels import numbered
+from streamclust.embedding.geometry import sum_by_cluster
+from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.perceptron import Perceptron
+
+_YOUNG_TURNS = 32  # up to which the space is adapted anew whenever the turns have doubled
+
+
+class Assignment(NamedTuple):
+    speaker: str | None  # None for a new voice
+    confidence: float  # that this is right
+
+
+@dataclass(frozen=True, eq=False)
+class ArrivalClassifier:
+    perceptron: Perceptron
+
+    def weigh(self, comparison: Comparison, chances: Floats, speakers: Sequence[str], away: bool) -> Floats:
+        """The probabilities that the likeliest of `speakers` is right, and that the voice is new."""
+        return self.perceptron(arrival_features(comparison, chances, away))
+
+
+def arrival_features(comparison: Comparison, chances: Floats, away: bool) -> Floats:
+    ranked = special.logit(np.sort(np.append(chances, [0, 0]))[:-4:-1].clip(1e-3, 1 - 1e-3))
+    return np.concatenate([ranked, [away], comparison.features[0, chances.argmax()]], dtype=np.float32)
+
+
+class OnlineAssigner:
+    """Each speaker's tally in a space adapted to the window, and the latest turns for their links."""
+
+    def __init__(
+        self,
+        plda: Plda,
+        linkage: Linkage,
+        arrival: ArrivalClassifier,
+        turns: Sequence[EmbeddedTurn],
+        speakers: Sequence[str],
+        absent: Mapping[str, Voiceprint] = MappingProxyType({}),
+    ) -> None:
+        """`absent` holds the pooled voiceprints of speakers who have no turn in the window."""
+        self._plda, self._linkage, self._arrival, self._absent = plda, linkage, arrival, dict(absent)
+        self._adapt(turns, speakers)
+
+    @quiet_products
+    def _adapt(self, turns: Sequence[EmbeddedTurn], speakers: Sequence[str]) -> None:
+        labels, away = numbered(speakers), [*self._absent.values()]
+        self._adapted_to = self._count = len(turns)
+        self._young = list(zip(turns, speakers, strict=True)) if len(turns) < _YOUNG_TURNS else None
+        self._speakers = [*dict.fromkeys(speakers), *self._absent]
+        self._recent = deque(zip(turns[-REACH:], speakers[-REACH:], strict=True), REACH)
+        self._radios: dict[str, _Radio] = defaultdict(_Radio)
+        self._latest: tuple[EmbeddedTurn, Floats] | None = None
+        if not self._speakers:
+            return
+        # With nobody in the window, the absent are all the news of the channel that there is.
+        heard = turns or [EmbeddedTurn(each) for each in away]
+        window = Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
+        self._features, self._adaptation = window.features, window.adaptation
+        if not turns:
+            self._adaptation = self._plda.adapt(window.segments, labels)
+        self._tallies = sum_by_cluster(window.tallies[: len(turns)], labels, len(self._speakers))
+        if away:
+            self._tallies[-len(away) :] = self._tally(away)
+            self._tallies[-len(away) :, Column.POSITION] = -len(turns)
+        self._radio_pairs = np.zeros(len(self._speakers), np.float32)
+        trust = window.tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1]
+        for place in np.flatnonzero(window.radios[: len(turns)]).tolist():
+            self._note_radio(turns[place], speakers[place], labels[place], place).trust = trust[place]
+
+    def assign(self, turn: EmbeddedTurn) -> Assignment:
+        if not self._speakers:
+            return Assignment(None, 1.0)
+        piece = Groups(self._tally_of(turn), np.array([turn.radio_id is not None], np.float32))
+        comparison = compare(
+            piece, Groups(self._tallies, self._radio_pairs), self._contacts(turn), self._features
+        )
+        chances = self._linkage.probabilities(comparison)[0]
+        speakers = [self._speakers[each] for each in comparison.candidates[0]]
+        likeliest = speakers[int(chances.argmax())]
+        known, new = self._arrival.weigh(comparison, chances, speakers, likeliest in self._absent).tolist()
+        return Assignment(likeliest, known) if known >= new else Assignment(None, new)
+
+    def add(self, speaker: str, turn: EmbeddedTurn) -> None:
+        self._absent.pop(speaker, None)
+        if self._young is not None:
+            self._young.append((turn, speaker))
+            if len(self._young) >= 2 * self._adapted_to or not self._speakers:
+                self._adapt(*zip(*self._young, strict=True))
+                return
+        row = self._tally_of(turn)
+        if speaker not in self._speakers:
+            self._speakers.append(speaker)
+            self._tallies = np.vstack([self._tallies, np.zeros_like(row)])
+            self._radio_pairs = np.append(self._radio_pairs, np.float32(0))
+        place = self._speakers.index(speaker)
+        self._tallies[place] += row[0]
+        if turn.radio_id is not None:
+            self._note_radio(turn, speaker, place, self._count)
+        self._recent.append((turn, speaker))
+        self._count += 1
+
+    def rename(self, names: Mapping[str, str | None]) -> None:
+        """Give speakers other ids or, with None, drop them."""
+        if not names or not self._speakers:
+            return
+
+        def renamed(spoken: Sequence[tuple[EmbeddedTurn, str]]) -> list[tuple[EmbeddedTurn, str]]:
+            return [(turn, name) for turn, old in spoken if (name := names.get(old, old))]
+
+        kept = np.array([names.get(old, old) is not None for old in self._speakers])
+        self._tallies, self._radio_pairs = self._tallies[kept], self._radio_pairs[kept]
+        self._speakers = [name for old in self._speakers if (name := names.get(old, old))]
+        self._absent = {name: each for old, each in self._absent.items() if (name := names.get(old, old))}
+        self._recent = deque(renamed(self._recent), REACH)
+        self._young = None if self._young is None else renamed(self._young)
+        for id, radio in list(self._radios.items()):
+            radio.users = Counter(
+                {name: n for old, n in radio.users.items() if (name := names.get(old, old))}
+            )
+            radio.last = renamed(radio.last)
+            if not radio.users:
+                del self._radios[id]
+
+    def same_voice(self, these: Sequence[Voiceprint], those: Sequence[Voiceprint]) -> Floats:
+        """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
+        sides = (self._adaptation.apply(self._plda.evidence(each)) for each in (these, those))
+        return self._adaptation.space.voice_ratios(*sides)
+
+    def _contacts(self, turn: EmbeddedTurn) -> Contacts:
+        before, pairs = list(self._recent), np.zeros((1, len(self._speakers)), np.float32)
+        if radio := self._radios.get(turn.radio_id or ""):
+            before = radio.last * (radio.position < self._count - REACH) + before
+            for speaker, uses in radio.users.items():
+                pairs[0, self._speakers.index(speaker)] = uses
+        turns = [*(each for each, _ in before), turn]
+        earlier, later, kinds = find_links(turns, radio_numbers(turns))
+        own = later == len(before)
+        clusters = np.array([self._speakers.index(before[place][1]) for place in earlier[own]], int)
+        return Contacts(np.zeros_like(clusters), clusters, kinds[own], pairs)
+
+    def _note_radio(self, turn: EmbeddedTurn, speaker: str, row: int, position: int) -> "_Radio":
+        radio = self._radios[turn.radio_id or ""]
+        self._radio_pairs[row] += 2 * radio.users[speaker] + 1
+        radio.users[speaker] += 1
+        radio.last, radio.position = [(turn, speaker)], position
+        return radio
+
+    def _tally_of(self, turn: EmbeddedTurn) -> Floats:
+        """A turn is matched and then added, and projected only once."""
+        if not self._latest or self._latest[0] is not turn:
+            row = self._tally([turn.voiceprint])
+            row[0, Column.POSITION], row[0, Column.HAS_RADIO] = self._count, turn.radio_id is not None
+            if radio := self._radios.get(turn.radio_id or ""):
+                row[0, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = radio.trust
+            self._latest = turn, row
+        return self._latest[1]
+
+    def _tally(self, voiceprints: Sequence[Voiceprint]) -> Floats:
+        return tally(self._plda, self._adaptation, voiceprints, self._plda.evidence(voiceprints))
+
+
+class _Radio:
+    def __init__(self) -> None:
+        self.users: Counter[str] = Counter()  # turns of each speaker
+        self.last: list[tuple[EmbeddedTurn, str]] = []  # its latest turn, unless that speaker was dropped
+        self.position = 0  # of that turn
+        self.trust: Floats = np.zeros(2, np.float32)  # as the latest clustering found it
