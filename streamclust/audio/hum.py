@@ -3,7 +3,8 @@
 A tone is a peak in the noise floor, which is found by minimum statistics. Its amplitude and phase are
 tracked through the frames where speech leaves it in the clear, and it is subtracted. A notch filter
 would ring at the ends of a turn, and would take the speech at that frequency too. A DCS code
-is one word sent over and over, so it is predicted from the words around it.
+is one word sent over and over, so it is predicted from the words around it. The data that
+trunked analog systems send below the voice cannot be predicted, so its band is filtered out.
 """
 
 from typing import Any, TypeAlias
@@ -32,6 +33,9 @@ _DCS_WORD = 1369  # samples: 23 bits at 134.4 a second
 _DCS_TAPER = (np.hanning(152) * 2 / 152).astype(np.float32)  # a ninth of a word: it passes no voice
 _DCS_FAINTEST = 0.015  # of the whole amplitude; a fainter code does less harm than its removal
 _DCS_REACH = 6  # words either side
+_DATA_BINS = slice(2, 13)  # 25 to 150 Hz
+_DATA_EDGE_HZ = (170, 270)
+_DATA_FAINTEST = 0.06  # of the whole power
 _TINY = 1e-20
 
 
@@ -39,22 +43,47 @@ def without_hum(samples: Samples) -> Samples:
     """Take out each tone or code that lasts through nearly all the samples. With none, return that array."""
     if len(samples) < _SHORTEST:
         return samples
+    spectra, lowest = _spectra(samples), 0.0
+    if _has_data(spectra) and not _has_dcs(samples):
+        spectra = _spectra(samples := samples - 0.99 * _low_band(samples, _DATA_EDGE_HZ))
+        lowest = _DATA_EDGE_HZ[1] * _WINDOW / SAMPLE_RATE
     for faintest in _FAINTEST:  # a strong tone hides its neighbours until it is gone
         before, misses = samples, 0
-        for peak in _floor_peaks(samples, faintest):
+        for peak in (peak for peak in _floor_peaks(spectra, faintest) if peak > lowest):
             if (tone := _tone(samples, 2 * np.pi * peak / _WINDOW)) is not None:
                 samples, misses = samples - tone, 0
             elif (misses := misses + 1) == _MAX_MISSES:
                 break
         if samples is before:
             break
+        spectra = _spectra(samples)
     return samples - _dcs(samples) if _has_dcs(samples) else samples
 
 
-def _floor_peaks(samples: Samples, faintest: float) -> list[int]:
-    """Bins from 50 Hz up that may hold a tone, the strongest first. Most audio costs only this."""
+def _spectra(samples: Samples) -> Floats:
     hop = min(max(len(samples) // _FLOOR_FRAMES, _HOP), _WINDOW)
-    spectra = np.abs(fft.rfft(_frames(samples, hop) * _TAPER))
+    return np.abs(fft.rfft(_frames(samples, hop) * _TAPER))
+
+
+def _has_data(spectra: Floats) -> bool:
+    """Whether the band below the voice is loud and steady as a whole, though none of its bins is."""
+    power = spectra[:, _DATA_BINS] ** 2
+    totals, quarter = np.sort(power.sum(axis=1)), len(power) // 4
+    return bool(
+        totals[quarter]
+        > max(totals[-1 - len(power) // 10] / 2.5, _DATA_FAINTEST * np.sum(spectra**2) / len(power))
+        and np.sort(power, axis=0)[quarter].sum() < 0.75 * totals[quarter]
+    )
+
+
+def _low_band(samples: Samples, edge_hz: tuple[int, int]) -> Samples:
+    size = fft.next_fast_len(len(samples) + _WINDOW, real=True)
+    band = np.interp(fft.rfftfreq(size, 1 / SAMPLE_RATE), edge_hz, [1, 0]).astype(np.float32)
+    return fft.irfft(fft.rfft(samples, size) * band, size)[: len(samples)]
+
+
+def _floor_peaks(spectra: Floats, faintest: float) -> list[int]:
+    """Bins from 50 Hz up that may hold a tone, the strongest first. Most audio costs only this."""
     level = np.sqrt(np.vdot(spectra, spectra) / len(spectra) / 1.5)  # Hann's noise bandwidth is 1.5 bins
     spectra.sort(axis=0)
     floor = spectra[: len(spectra) // 4 + 1].mean(axis=0)
@@ -158,9 +187,7 @@ def _has_dcs(samples: Samples) -> bool:
 
 def _dcs(samples: Samples) -> Samples:
     """The band below 300 Hz, averaged over nearby words, of which those clear of speech count for most."""
-    size = fft.next_fast_len(len(samples) + _WINDOW, real=True)
-    band = np.interp(fft.rfftfreq(size, 1 / SAMPLE_RATE), [300, 400], [1, 0])
-    low = fft.irfft(fft.rfft(samples, size) * band, size)[: len(samples)]
+    low = _low_band(samples, (300, 400))
     change, slope = low[_DCS_WORD:] - low[:-_DCS_WORD], np.gradient(low[_DCS_WORD:] + low[:-_DCS_WORD]) / 2
     speech = ndimage.uniform_filter1d(change**2, _HOP) + 1e-4 * np.mean(change**2) + _TINY
     period = _DCS_WORD - np.sum(change * slope / speech) / (

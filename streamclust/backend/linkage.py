@@ -13,7 +13,6 @@ import numpy as np
 from streamclust.arrays import Flags, Floats, Indices
 from streamclust.backend.context import Link
 from streamclust.backend.window import (
-    CONDITION_COLUMNS,
     MOST_TURNS,
     Column,
     Window,
@@ -133,7 +132,7 @@ def compare(
     table.extend(_voice_features(own, other))
     table.extend(_group_features(own, pieces.radio_pairs[:, None]))
     table.extend(_group_features(other, other_pairs))
-    table.add(at_home, homes is None, np.log(other_sizes / total), np.log(min(len(centres), 100)))
+    table.add(at_home, homes is None)
     table.add(*_rival_features(cosines, near.clip(-0.5), other_sizes, centres, candidates, homes))
     table.add(*_radio_features(own, other, on_radio, contacts.radio_pairs.sum(axis=1, keepdims=True), total))
     table.extend(_link_features(contacts, candidates, sizes, other_sizes, total))
@@ -173,15 +172,13 @@ def _shortlist(cosines: Floats, contacts: Contacts, homes: Indices | None) -> In
 
 
 def _voice_features(own: Floats, other: Floats) -> Floats:
-    """In both views: the mean cosine across the two, and that of their centres. Then how else they differ."""
+    """In both views: the mean cosine across the two, and that of their centres. Then turns apart."""
     these, those = directions_of(own), directions_of(other)
     products = np.vecdot(these, those)
     across = products / (own[..., Column.WEIGHT, None] * other[..., Column.WEIGHT, None])
     centres = products / np.sqrt(np.vecdot(these, these) * np.vecdot(those, those) + 1e-9)
-    means = [each[..., : CONDITION_COLUMNS.stop] / each[..., :1] for each in (own, other)]
-    apart = np.abs(means[0] - means[1])
-    turns_apart = np.log1p(apart[..., Column.POSITION, None].clip(max=MOST_TURNS / 2))
-    return np.concatenate([across, centres, apart[..., CONDITION_COLUMNS], turns_apart], axis=-1)
+    apart = np.abs(np.subtract(*(each[..., Column.POSITION, None] / each[..., :1] for each in (own, other))))
+    return np.concatenate([across, centres, np.log1p(apart.clip(max=MOST_TURNS / 2))], axis=-1)
 
 
 def _group_features(tallies: Floats, radio_pairs: Floats) -> Floats:

@@ -52,8 +52,9 @@ class Plda:
         if not len(labels):
             return Adaptation(np.zeros_like(self.between), self.space, 1.0, 1.0, 1.0, 0.0)
         groups, sizes = segments.grouped(labels), np.bincount(labels)
-        # Small clusters are often scraps of a large one, so they count for less than a voice.
-        credit = (sizes / (sizes + 2)).astype(np.float32)
+        # Small clusters are often scraps of a large one, so they count for less than a voice. Large ones may
+        # be lumps, which a middle far from them would keep together, so they count for more.
+        credit = (sizes / (sizes + 2) * np.maximum(1, np.sqrt(sizes.clip(max=100)) / 3)).astype(np.float32)
         average = credit @ groups.vectors / credit.sum()
         shift, oddness = self._shift(average, float(credit.sum()))
         remoteness = float(np.mean(average**2 / (self.between + self.systems.diagonal())))
@@ -95,7 +96,7 @@ class Adaptation:
 
     @property
     def features(self) -> Floats:
-        return np.log([self.level, self.oddness + 0.1, self.remoteness + 0.1, min(self.voices, 40) + 0.1])
+        return np.log([self.oddness + 0.1, self.remoteness + 0.1])
 
     def apply(self, evidence: Evidence) -> Evidence:
         return Evidence(

@@ -55,8 +55,10 @@ class Space:
 
     @cached_property
     def axis_scales(self) -> Floats:
-        """Less for an axis that shows mostly noise, so that plain angles and distances tell voices apart."""
-        return np.sqrt(self.between / (self.between + 0.5))
+        """So that plain angles tell voices apart: less for an axis that shows mostly noise, and less for
+        the few along which voices differ most, or all men would lie at one angle."""
+        scales: Floats = np.sqrt(self.between / (self.between + 0.4)) / (1 + self.between) ** 0.3
+        return scales
 
     def log_likelihood(self, evidence: Evidence) -> Floats:
         """Of each row being one voice, less a term that no grouping changes."""

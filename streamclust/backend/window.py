@@ -14,13 +14,14 @@ from streamclust.backend.space import Evidence, Space
 from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 MOST_TURNS = 400  # that a count tells the classifiers of: training has few larger windows
+_MOST_WEIGHT = 4.0  # of one turn
 _LONG_SECONDS = 1.5  # of speech, for a turn's halves to be a fair sample of one voice
 
 
 class Column(IntEnum):
     """A turn's tally: sums of these rows say all that is asked of a group of turns.
 
-    After them come the conditions of the recording, and then the turn's weighted direction twice: from the
+    After them comes the turn's weighted direction twice: from the
     middle of the window's voices, and from that of training.
     """
 
@@ -38,12 +39,11 @@ class Column(IntEnum):
     RADIO_USES = 11
 
 
-CONDITION_COLUMNS = slice(len(Column), len(Column) + CONDITIONS)
 
 
 def directions_of(tallies: Floats) -> Floats:
     """(..., 2, dimensions)."""
-    return tallies[..., CONDITION_COLUMNS.stop :].reshape(*tallies.shape[:-1], 2, -1)
+    return tallies[..., len(Column) :].reshape(*tallies.shape[:-1], 2, -1)
 
 
 def tally(
@@ -55,7 +55,7 @@ def tally(
     squares = np.vecdot(views, views) + 1e-6
     seconds, halves = np.array([(each.speech_seconds, each.halves) for each in voiceprints], np.float32).T
     weights = np.minimum(evidence.weights, _MOST_WEIGHT)
-    rows = np.zeros((len(vectors), CONDITION_COLUMNS.stop + views[0].size), np.float32)
+    rows = np.zeros((len(vectors), len(Column) + views[0].size), np.float32)
     rows[:, : Column.HAS_RADIO] = np.transpose(
         [
             *(weights**power for power in range(3)),
@@ -67,14 +67,10 @@ def tally(
             np.log(squares[:, 0] / squares[:, 1]).clip(-4),
         ]
     )
-    rows[:, CONDITION_COLUMNS] = [each.vector[-CONDITIONS:] for each in voiceprints]
-    rows[:, CONDITION_COLUMNS.stop :] = (views * (weights[:, None] / np.sqrt(squares))[..., None]).reshape(
+    rows[:, len(Column) :] = (views * (weights[:, None] / np.sqrt(squares))[..., None]).reshape(
         len(rows), -1
     )
     return rows
-
-
-_MOST_WEIGHT = 4.0
 
 
 def mean_cosine(tallies: Floats) -> Floats:
@@ -91,6 +87,7 @@ class Window:
     segments: Evidence
     tallies: Floats
     directions: Floats  # the paper's normalised i-vectors
+    conditions: Floats
     radios: Indices
     links: Links
     features: Floats  # what the window shows of its channel, its habits and its radio ids
@@ -113,19 +110,20 @@ class Window:
         tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = by_radio[radios]
 
         long = tallies[(tallies[:, Column.SECONDS] >= _LONG_SECONDS) & (tallies[:, Column.NO_HALVES] == 0)]
+        # None of these says how the window is split now: a lump would then vouch for itself.
         features = [
             np.log(min(len(turns), MOST_TURNS)),
             *adaptation.features,
-            *usual,
-            *total[Column.LOG_SECONDS : Column.HAS_RADIO] / len(turns),
+            usual[1],
+            *total[[Column.NO_HALVES, Column.LOG_REACH]] / len(turns),
             long[:, Column.NOISE].sum() / (len(long) + 1),
             np.mean(radios > 0),
             np.mean([turn.time is not None for turn in turns]),
             *likeness(gains, links.kinds, len(Link))[:, 0],
             *np.bincount(links.kinds, minlength=len(Link)) / len(turns),
         ]
-        segments = adaptation.apply(evidence)
-        return cls(adaptation, segments, tallies, directions, radios, links, np.array(features, np.float32))
+        segments, conditions = adaptation.apply(evidence), np.array([each.vector[-CONDITIONS:] for each in voiceprints], np.float32)
+        return cls(adaptation, segments, tallies, directions, conditions, radios, links, np.array(features, np.float32))
 
     def __len__(self) -> int:
         return len(self.tallies)
@@ -138,7 +136,3 @@ class Window:
     def seconds(self) -> Floats:
         """Of speech."""
         return self.tallies[:, Column.SECONDS]
-
-    @property
-    def conditions(self) -> Floats:
-        return self.tallies[:, CONDITION_COLUMNS]

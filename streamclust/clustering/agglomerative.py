@@ -8,7 +8,7 @@ from streamclust.backend.window import Window
 from streamclust.clustering.labels import compact
 from streamclust.clustering.variational import best_cuts
 
-SAME_VOICE = 0.5  # the probability from which two groups are joined
+SAME_VOICE = 0.45  # the probability from which two groups are joined
 # The surest joins come first, so that doubtful turns meet whole voices and not each other.
 _JOIN_STEPS = (0.95, 0.9, 0.8, 0.7, 0.6, SAME_VOICE, SAME_VOICE, SAME_VOICE)
 _FEWEST_JOINS = 0.08  # share of the clusters, under which a round goes on to the next step at once

@@ -43,7 +43,7 @@ def layout_features(window: Window, labels: Indices) -> Floats:
     """The window's make-up, and the paper's twelve features."""
     sizes = np.bincount(labels)
     make_up = [len(labels) ** -0.5, np.log(min(len(sizes), 100)), sizes.max() / len(labels)]
-    make_up += [len(sizes) / len(labels), len(sizes) == 1]
+    make_up += [len(sizes) / len(labels), len(sizes) == 1, *window.features]
     sample = np.linspace(0, len(labels) - 1, min(len(labels), _VALIDITY_SAMPLE)).astype(int)
     features = validity(window.directions[sample], compact(labels[sample]))
     return np.array([*make_up, *np.log1p(features)], np.float32)

@@ -44,7 +44,7 @@ def fit_linkage(taught: Taught, rng: Generator) -> Linkage:
     return Linkage(fit_perceptron(pairs[:, :-1], pairs[:, -1:], HIDDEN, steps, rng, decay=DECAY))
 
 
-STEPS, HIDDEN, DECAY = 16000, [48, 24], 2e-4
+STEPS, HIDDEN, DECAY = 16000, [48, 24], 1.5e-3
 
 
 def fit_arrival(taught: Taught, rng: Generator) -> ArrivalClassifier:

@@ -15,7 +15,7 @@ from streamclust.backend.window import Window
 from streamclust.clustering.labels import by_first_appearance, numbered
 from streamclust.clustering.method import Method
 from streamclust.embedding.extractor import Extractor
-from streamclust.embedding.geometry import sum_by_cluster, unit_length
+from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.model.backend import Backend
 from streamclust.model.model import Model
 from streamclust.quality.estimator import ONE_VOICE_SHARE, Estimate, Estimator
@@ -58,7 +58,9 @@ class Example:
 
 @dataclass
 class Lessons:
-    pairs: list[Floats] = field(default_factory=list)  # rows of features, then: how far they are one voice
+    pairs: list[Floats] = field(
+        default_factory=list
+    )  # rows of features, then: their share of pairs of one voice
     arrivals: list[Floats] = field(default_factory=list)  # features, then: the match was right; it was new
     clusterings: list[Example] = field(default_factory=list)
     adaptations: list[tuple[float, float, float]] = field(default_factory=list)  # level, oddness and voices
@@ -103,7 +105,7 @@ class _Linkage(Linkage):
         homes = np.zeros(len(own), int)
         homes[pieces] = clusters
         rest = other[partners] - own[rows] * (partners == homes[rows])[:, None]
-        alike = np.vecdot(unit_length(own[rows]), unit_length(rest))
+        alike = np.vecdot(own[rows], rest) / (own[rows].sum(axis=1) * rest.sum(axis=1))
         self.truth.lessons.pairs.append(
             np.column_stack([comparison.features[rows, slots], alike]).astype("f2")
         )
@@ -120,7 +122,7 @@ class _Arrival(ArrivalClassifier):
         truth.lessons.arrivals.append(
             np.append(arrival_features(comparison, chances, away), outcome).astype("f2")
         )
-        alike = [truth.heard[id][voice] / np.linalg.norm([*truth.heard[id].values()]) for id in speakers]
+        alike = [truth.heard[id][voice] / truth.heard[id].total() for id in speakers]
         kept = truth.rng.random(len(speakers)) < 0.2 + 2 * chances * (1 - chances)
         truth.lessons.pairs.append(np.column_stack([comparison.features[0], alike])[kept].astype("f2"))
         if truth.trained:

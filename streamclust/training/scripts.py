@@ -4,7 +4,6 @@ Every habit is drawn anew for each session and is absent from some, so that the 
 from the window whether order, times and ids mean anything.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,13 @@ from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.clustering.labels import members, numbered
 from streamclust.embedding.geometry import mean_by_cluster, squared_distances
-from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
+from streamclust.training.realism import on_duty, on_foreign_system, with_strays
 from streamclust.training.listening import Talkgroup
 
-_MOST_TURNS = 700
+_MOST_TURNS = 500
 _DISPATCH_SHARE = 0.6
+_FOREIGN_SHARE = 0.55  # of sessions, that are made more like real traffic than simulated radios can
 _UNTIMED_SHARE = 0.12
-_PHRASE_SECONDS = 1.1  # of speech, up to which a turn may be a stock phrase
-_PHRASES = 8
 _SILENCE_SECONDS = 0.6  # in a turn beside its speech
 
 
@@ -36,11 +34,16 @@ def draw_script(talkgroup: Talkgroup, rng: Generator) -> Script:
         order = _excerpt(voices, rng)
         times, durations = np.array([talkgroup.spoken[index] for index in order], float).T
     else:
-        dispatches = rng.random() < _DISPATCH_SHARE and voices.max() >= 3
-        order, pauses = (
-            _dispatch(voices, _cast(talkgroup, voices, rng), rng) if dispatches else _open(voices, rng)
-        )
-        voiceprints = _as_on_duty(voiceprints, voices, rng) if dispatches else voiceprints
+        foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
+        if rng.random() < _DISPATCH_SHARE and voices.max() >= 3:
+            cast = _cast(talkgroup, voices, rng)
+            order, pauses = _dispatch(voices, cast, rng)
+            voiceprints = on_duty(voiceprints, voices, cast[:2], foreign, rng)
+            voiceprints = with_strays(voiceprints, order, foreign, rng)
+        else:
+            order, pauses = _open(voices, rng)
+            foreign *= rng.random() < 0.5
+        voiceprints = on_foreign_system(voiceprints, foreign, rng)
         durations = np.array([voiceprints[index].speech_seconds for index in order]) + _SILENCE_SECONDS
         times = np.cumsum(pauses + durations) - durations
     timed = rng.random() > _UNTIMED_SHARE and np.isfinite(times).all()
@@ -99,9 +102,11 @@ def _dispatch(voices: Indices, cast: list[int], rng: Generator) -> tuple[Indices
     unsaid = [rng.permutation(group).tolist() for group in members(voices)]
     dispatchers, waiting, known = cast[:2], cast[2:], list[int]()
     newcomers, alone, aside, carries_on, ends, third = rng.uniform(
-        [0.2, 0, 0, 0.05, 0.2, 0], [0.7, 0.35, 0.3, 0.4, 0.5, 0.2]
+        [0.2, 0, 0, 0.05, 0.2, 0], [0.9, 0.45, 0.3, 0.4, 0.65, 0.25]
     )
-    shift = rng.choice([0, 0, 0.02, 0.3])  # the chance, at each exchange, that the other dispatcher answers
+    shift = rng.choice(
+        [0, 0.03, 0.03, 0.3]
+    )  # the chance, at each exchange, that the other dispatcher answers
     lull, reply = rng.uniform(2.5, 5), rng.uniform(0.5, 3.5)
 
     def unit() -> int:
@@ -125,34 +130,6 @@ def _dispatch(voices: Indices, cast: list[int], rng: Generator) -> tuple[Indices
                 pair if rng.random() < carries_on else [unit() if rng.random() < third else pair[1], pair[0]]
             )
     return np.array(order[:_MOST_TURNS]), np.array(pauses[:_MOST_TURNS])
-
-
-def _as_on_duty(voiceprints: list[Voiceprint], voices: Indices, rng: Generator) -> list[Voiceprint]:
-    """Give short turns the errors of stock phrases, which read speech lacks, and draw the voices together.
-
-    All who say a phrase share a part of their error, and one voice's repeats of it share more.
-    """
-    stored = np.array([each.vector for each in voiceprints], np.float32)
-    vectors, short = (
-        stored[:, :-CONDITIONS],
-        np.flatnonzero([each.speech_seconds < _PHRASE_SECONDS for each in voiceprints]),
-    )
-    centres = mean_by_cluster(vectors, voices)
-    errors = vectors - centres[voices]
-    if len(short) > _PHRASES:
-        stock = short[rng.random(len(short)) < rng.uniform(0, 0.9)]
-        phrases = (rng.geometric(0.35, len(stock)) - 1) % _PHRASES
-        everyones = rng.choice(short, _PHRASES)[phrases]
-        voices_own = rng.choice(short, (len(centres), _PHRASES))[voices[stock], phrases]
-        shares = np.sqrt(rng.dirichlet([2, 3, 4]))
-        errors[stock] = (
-            shares[0] * errors[everyones] + shares[1] * errors[voices_own] + shares[2] * errors[stock]
-        )
-    middle, apart = centres.mean(axis=0), rng.uniform(0.75, 1.15)
-    vectors[:] = middle + apart * (centres[voices] - middle) + errors
-    return [
-        replace(each, vector=row) for each, row in zip(voiceprints, stored.astype(np.float16), strict=True)
-    ]
 
 
 def radio_ids(voices: Indices, rng: Generator) -> list[str | None]:

@@ -73,6 +73,14 @@ def test_most_of_a_dcs_code_is_removed(bits_per_second):
         assert residue_db(speech, code, -15) < -24  # some speech is averaged in with the code
 
 
+@pytest.mark.parametrize("bits_per_second", [150, 300])
+def test_the_data_that_a_trunked_system_sends_below_the_voice_is_removed(bits_per_second):
+    for voice, speech in enumerate(map(radio, VOICES)):
+        bits = np.random.default_rng(voice).choice([-1.0, 1.0], len(speech))
+        data = bits[np.arange(len(speech)) * bits_per_second // SAMPLE_RATE]
+        assert residue_db(speech, filtered(data, [100, 170], [1, 0]), -6) < -20
+
+
 def through_mp3(samples):
     buffer = io.BytesIO()
     with av.open(buffer, "w", format="mp3") as file:
