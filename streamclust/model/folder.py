@@ -5,19 +5,22 @@ import json
 import shutil
 import zipfile
 import zlib
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.errors import ModelError
-from streamclust.model.archive import Blobs, put_together, take_apart
+from streamclust.model.archive import Blobs, digest_of, put_together, read_fields, take_apart
 from streamclust.model.backend import Backend
 from streamclust.model.model import Model
+from streamclust.model.schema import FEATURES_VERSION, FORMAT
+from streamclust.quality.familiarity import Familiarity
 
-FORMAT = 1
 SHIPPED = Path(__file__).parent / "default"
 MANIFEST, ARRAYS, NETWORK, CARD = "model.json", "arrays.npz", "network.onnx", "MODEL_CARD.md"
 _NETWORK_BLOB = "extractor.network.onnx"
@@ -33,7 +36,7 @@ def save_model(folder: Path, extractor: Extractor, backend: Backend, card: str) 
     manifest: dict[str, Any] = {"format": FORMAT}
     outlines = {
         "extractor": take_apart(extractor, "extractor", blobs),
-        "backend": take_apart(backend, "backend", blobs),
+        "backend": {"features_version": FEATURES_VERSION} | take_apart(backend, "backend", blobs),
     }
     manifest |= _fingerprints(outlines, blobs) | outlines
     folder.mkdir(parents=True, exist_ok=True)
@@ -62,16 +65,13 @@ def _load(folder: Path) -> Model:
         raise ModelError(f"{folder}: not a model folder, as it has no {MANIFEST}")
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ModelError(
-                f"{folder}: the model has format {manifest['format']} and this streamclust reads "
-                f"format {FORMAT}; upgrade streamclust"
-            )
+        _check_version(folder, "format", manifest["format"], FORMAT)
         with (folder / ARRAYS).open("rb") as file:
             blobs: Blobs = dict(np.load(file, allow_pickle=False))
         if manifest["extractor"]["network"]:
             blobs[_NETWORK_BLOB] = (folder / NETWORK).read_bytes()
-        found = _fingerprints(manifest, blobs)
+        backend_key = "judge" if manifest["format"] == 1 else "backend"
+        found = _fingerprints({key: manifest[key] for key in ("extractor", backend_key)}, blobs)
         if found["network_fingerprint"] != manifest["network_fingerprint"]:
             raise ModelError(
                 f"{folder / NETWORK}: by its fingerprint, not the file that the model was fitted to"
@@ -81,7 +81,7 @@ def _load(folder: Path) -> Model:
                 f"{folder}: the model does not match its fingerprint; a file was changed or damaged"
             )
         extractor: Extractor = put_together(Extractor, manifest["extractor"], blobs)
-        backend = put_together(Backend, manifest["backend"], blobs)
+        backend = _read_backend(folder, manifest[backend_key], blobs)
     except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise ModelError(f"{folder}: the model is damaged ({type(error).__name__}: {error})") from error
     if extractor.network:
@@ -89,13 +89,30 @@ def _load(folder: Path) -> Model:
     return Model(extractor, backend, folder, manifest["fingerprint"], found["extractor_fingerprint"])
 
 
+def _check_version(folder: Path, what: str, version: int, latest: int) -> None:
+    if version > latest:
+        raise ModelError(
+            f"{folder}: the model has {what} {version} and this streamclust reads up to {latest}; "
+            "upgrade streamclust"
+        )
+
+
+def _read_backend(folder: Path, outline: dict[str, Any], blobs: Blobs) -> Backend:
+    """Classifiers of older features give way to the shipped ones, which serve any embedding."""
+    version = outline.get("features_version", 0)  # format 1 has none
+    _check_version(folder, "features version", version, FEATURES_VERSION)
+    if version == FEATURES_VERSION or folder == SHIPPED:
+        return Backend(**read_fields(Backend, outline, blobs))
+    shipped = _shipped().backend
+    # What is familiar depends on the model's own PLDA and speech. Only limits that it lacks are borrowed.
+    familiarity = replace(shipped.familiarity, **read_fields(Familiarity, outline["familiarity"], blobs))
+    return replace(shipped, plda=put_together(Plda, outline["plda"], blobs), familiarity=familiarity)
+
+
 def _fingerprints(outlines: dict[str, Any], blobs: Blobs) -> dict[str, str]:
-    """SHA-256 of the settings and values, so that how they are laid out in files does not matter."""
-    digest, found = hashlib.sha256(), {}
-    for part, name in (("extractor", "extractor_fingerprint"), ("backend", "fingerprint")):
-        digest.update(json.dumps(outlines[part], sort_keys=True).encode())
-        for path in sorted(path for path in blobs if path.startswith(part)):
-            digest.update(blobs[path] if path == _NETWORK_BLOB else blobs[path].tobytes())
-        found[name] = digest.hexdigest()
     network = blobs.get(_NETWORK_BLOB)
-    return found | {"network_fingerprint": hashlib.sha256(network).hexdigest() if network else ""}
+    return {
+        "extractor_fingerprint": digest_of({"extractor": outlines["extractor"]}, blobs),
+        "fingerprint": digest_of(outlines, blobs),
+        "network_fingerprint": hashlib.sha256(network).hexdigest() if network else "",
+    }
