@@ -13,6 +13,7 @@ from streamclust.stream.hearing import Hearing
 from streamclust.stream.job import Job, Result
 from streamclust.stream.labeller import Labeller
 from streamclust.stream.memory import Memory
+from streamclust.stream.migration import upgrade
 from streamclust.stream.names import check_stream_name
 from streamclust.stream.records import Records
 from streamclust.stream.revision import revise
@@ -155,10 +156,13 @@ class Stream:
         settings: StreamSettings | None,
         records: Mapping[RecordKey, bytes],
     ) -> Self:
-        """Carry on from stored records. Raises StateError if they are damaged or do not fit the model."""
+        """Carry on from stored records. Raises StateError if they are damaged or do not fit the model.
+
+        Those of an earlier release are migrated, and the next `take_changes` has the result.
+        """
         stream = cls(name, model, settings)
         if records:
-            stream._records.load(name, records)
+            stream._records.load(name, records, upgrade(name, records, stream.model))
             stream._memory.make_room()  # the settings may have shrunk
             stream._memory.trim_gallery()
         return stream

@@ -1,7 +1,8 @@
 """A stream's memory as small JSON records, for whoever wants to store it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from operator import attrgetter
 
@@ -16,16 +17,44 @@ RETIRED = ("stream", "retired")
 CLUSTERING = ("stream", "clustering")
 
 
+@contextmanager
+def reading(stream: str) -> Iterator[None]:
+    """Turns what a damaged record raises into StateError."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        raise StateError(
+            f"the stored state of stream {stream!r} is damaged ({type(error).__name__}): "
+            "restore it from a backup, or start with an empty state"
+        ) from error
+
+
+def read_progress(stream: str, records: Mapping[RecordKey, bytes]) -> Progress:
+    """Raise StateError if the records are damaged or of a later format."""
+    with reading(stream):
+        if (format := json.loads(records[PROGRESS])["format"]) > RECORD_FORMAT:
+            raise StateError(
+                f"stream {stream!r} is stored in format {format}, and this release reads "
+                f"up to format {RECORD_FORMAT}: upgrade streamclust"
+            )
+        progress: Progress = codec(Progress).validate_json(records[PROGRESS])
+    return progress
+
+
 class Records:
     """Knows what the store holds of one memory."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
+        self._migrated: Mapping[RecordKey, bytes] = {}
         self._mark_stored()
 
     def take_changes(self) -> Changes:
         memory = self._memory
-        changes = memory.window.take_changes() | memory.receipts.take_changes() | memory.voices.take_changes()
+        changes: Changes = dict(self._migrated)
+        changes |= (
+            memory.window.take_changes() | memory.receipts.take_changes() | memory.voices.take_changes()
+        )
         if memory.retired is not self._retired:
             changes[RETIRED] = json.dumps(memory.retired).encode()
         if memory.clustering and memory.clustering is not self._clustering:
@@ -35,33 +64,19 @@ class Records:
         self._mark_stored()
         return changes
 
-    def load(self, stream: str, records: Mapping[RecordKey, bytes]) -> None:
-        """Fill an empty memory. Raise StateError if the records are damaged or do not fit."""
-        try:
-            self._check_fit(stream, json.loads(records[PROGRESS]))
+    def load(
+        self, stream: str, stored: Mapping[RecordKey, bytes], migrated: Mapping[RecordKey, bytes]
+    ) -> None:
+        """Fill an empty memory. `migrated` replaces some of the records, and is among the next changes."""
+        records = {**stored, **migrated}
+        self._memory.progress = read_progress(stream, records)
+        with reading(stream):
             self._read(records)
-        except (KeyError, TypeError, ValueError) as error:
-            raise StateError(
-                f"the stored state of stream {stream!r} is damaged ({type(error).__name__}): "
-                "restore it from a backup, or start with an empty state"
-            ) from error
         self._mark_stored()
-
-    def _check_fit(self, stream: str, progress: Mapping[str, int | str]) -> None:
-        if progress["format"] != RECORD_FORMAT:
-            raise StateError(
-                f"stream {stream!r} is stored in format {progress['format']}, and this release reads "
-                f"format {RECORD_FORMAT}: upgrade streamclust"
-            )
-        if progress["extractor"] != self._memory.progress.extractor:
-            raise StateError(
-                f"the voiceprints of stream {stream!r} were made by another extractor: "
-                "use the model that made them, or start with an empty state"
-            )
+        self._migrated = migrated
 
     def _read(self, records: Mapping[RecordKey, bytes]) -> None:
         memory = self._memory
-        memory.progress = codec(Progress).validate_json(records[PROGRESS])
         memory.voices.load(records, order=lambda voice: int(voice.id[1:]))
         memory.window.load(records, order=attrgetter("sequence"))
         memory.receipts.load(records, order=attrgetter("sequence"))
@@ -76,3 +91,4 @@ class Records:
         memory = self._memory
         self._progress, self._retired = replace(memory.progress), memory.retired
         self._clustering = memory.clustering
+        self._migrated = {}

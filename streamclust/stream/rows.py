@@ -11,7 +11,7 @@ from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.stream.events import LabelStatus
 
-RECORD_FORMAT = 1  # raise it when a stored row, or the audio signature in it, changes its meaning
+RECORD_FORMAT = 2  # raise it when a stored row, or the audio signature in it, changes its meaning
 
 
 def _pack(voiceprint: Voiceprint) -> tuple[str, float, int, float]:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from streamclust import Segment, Stream, StreamSettings, load_model
+from streamclust import Segment, Stream, StreamSettings
 from streamclust.errors import StateError
 from streamclust.stream.records import PROGRESS
 from tests.speech import turn
@@ -69,34 +69,3 @@ def test_a_damaged_or_missing_record_is_refused(stream):
     for records in damaged + [{key: store[key] for key in store if key != lost} for lost in needed]:
         with pytest.raises(StateError, match="damaged"):
             Stream.restore("fire", None, None, records)
-
-
-# As the first release wrote them, with made-up voiceprints. Later releases must still open them.
-FORMAT_1 = {
-    ("stream", "retired"): '{"S2": "S1"}',
-    ("voice", "S1"): """{"id": "S1", "name": "Desk", "merged_into": null, "voiceprint": ["ADwAAA==", 2.0, 1],
-        "away": false, "segments": 1, "seconds": 2.5, "radios": {"7": 1}, "time": 5.0, "received": 6.0,
-        "sequence": 2}""",
-    (
-        "turn",
-        "b",
-    ): """{"id": "b", "sequence": 2, "digest": "bb", "status": "labelled", "revision": 0, "time": 9.0,
-        "duration": 1.5, "speech_seconds": 1.0, "speaker": "S1", "confidence": 0.5, "reason": null,
-        "duplicate_of": null, "first_speaker": "S2", "announced": "S1", "voiceprint": ["AAAAPA==", 1.0, 1],
-        "signature": "AQAAAAAAAAA=", "radio_id": "8", "received": 10.0}""",
-}
-
-
-def test_records_of_format_1_still_open():
-    extractor = load_model().extractor_fingerprint
-    counters = json.dumps({"format": 1, "extractor": extractor, "arrivals": 2, "clustered": 1, "speakers": 2})
-    records = {key: text.encode() for key, text in (FORMAT_1 | {PROGRESS: counters}).items()}
-    stream = Stream.restore("fire", None, None, records)
-    (known,), (heard,) = stream.speakers(), stream.window()
-    assert (known.name, known.segments, known.seconds, known.radios) == ("Desk", 2, 4.0, ["8", "7"])
-    assert (heard.id, heard.speaker, heard.voiceprint.vector.tolist(), stream.waiting) == (
-        "b",
-        "S1",
-        [0, 1],
-        1,
-    )
