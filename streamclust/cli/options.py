@@ -16,11 +16,21 @@ def _speed(times: float) -> float:
     return times
 
 
+def _model_folder(given: str) -> Path:
+    from streamclust.model.folder import MANIFEST, SHIPPED
+
+    # A user's own model of that name goes first: taking another would migrate the daemon's state.
+    return SHIPPED if given == "default" and not Path(given, MANIFEST).exists() else Path(given)
+
+
 MethodOption = Annotated[Method, typer.Option("--method", help="How the window is clustered.")]
 ModelOption = Annotated[
     Path | None,
     typer.Option(
-        "--model", metavar="MODEL_DIR", help="A folder that train wrote, in place of the shipped model."
+        "--model",
+        metavar="MODEL_DIR",
+        parser=_model_folder,
+        help="A folder that train wrote, or 'default' for the shipped model.",
     ),
 ]
 WindowOption = Annotated[

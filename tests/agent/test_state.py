@@ -1,14 +1,11 @@
-"""The state folder: its checks, its modes, its model, and what `forget` leaves in it."""
+"""The state folder: its checks, its modes, and what `forget` leaves in it."""
 
 import asyncio
-import dataclasses
 import re
-import shutil
 import sqlite3
 import stat
 from contextlib import closing
 
-import numpy as np
 import pytest
 
 from streamclust.agent.agent import Agent
@@ -21,7 +18,6 @@ from streamclust.agent.state.schema import FORMAT_VERSION, connect
 from streamclust.agent.work.ledger import Ledger
 from streamclust.agent.work.parcel import Outcome
 from streamclust.errors import StateError
-from streamclust.model.folder import load_model, save_model
 from streamclust.stream.events import LabelEvent
 from tests.agent.agents import arrivals, run_through
 
@@ -40,9 +36,9 @@ def contents(state):
     return b"".join(path.read_bytes() for path in state.glob("state.db*"))
 
 
-def refusal(state, model=None):
+def refusal(state):
     before = (state / "state.db").read_bytes()
-    with pytest.raises(StateError) as caught, open_state(state, model):
+    with pytest.raises(StateError) as caught, open_state(state, None):
         pass
     assert (state / "state.db").read_bytes() == before
     return str(caught.value)
@@ -82,44 +78,6 @@ def test_only_the_owner_can_read_the_state(tmp_path):
         paths = [tmp_path, *tmp_path.rglob("*")]
         assert tmp_path / "state.db-wal" in paths
         assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
-
-
-def test_the_state_goes_on_with_its_own_copy_of_the_model(state):
-    with open_state(state, None) as opened:
-        assert opened.model.folder.parent == state
-        assert opened.model.fingerprint == load_model().fingerprint
-
-
-def nudged(part):
-    """A model's part with each of its arrays of floats a little different."""
-    if dataclasses.is_dataclass(part):
-        fields = [field.name for field in dataclasses.fields(part) if field.init]
-        return dataclasses.replace(part, **{name: nudged(getattr(part, name)) for name in fields})
-    return part * 1.01 if isinstance(part, np.ndarray) and part.dtype.kind == "f" else part
-
-
-def test_a_model_with_the_same_extractor_is_taken_up_and_kept(state, tmp_path):
-    shipped = load_model()
-    refitted = save_model(tmp_path / "refitted", shipped.extractor, nudged(shipped.backend), card="")
-    with open_state(state, refitted.folder):
-        shutil.rmtree(refitted.folder)
-    with open_state(state, None) as opened:
-        assert opened.model.fingerprint == refitted.fingerprint != shipped.fingerprint
-    assert len(list(state.glob("model-*"))) == 1
-
-
-def test_a_model_with_another_extractor_is_refused(state, tmp_path):
-    other = save_model(tmp_path / "other", nudged(load_model().extractor), load_model().backend, card="")
-    assert "leave out --model" in refusal(state, other.folder)
-
-
-def test_a_lost_copy_of_the_model_is_refused_until_it_is_given_again(state):
-    for path in state.glob("model-*/*"):
-        path.write_bytes(b"")
-    assert "--model" in refusal(state)
-    for model in (load_model().folder, None):
-        with open_state(state, model) as opened:
-            assert len(opened.database.records("fire")) == 100
 
 
 async def test_forget_leaves_no_trace_in_the_database_or_its_journal(tmp_path):

@@ -4,11 +4,12 @@ import math
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from streamclust.agent.state.schema import FORMAT_VERSION
 from streamclust.agent.topics import RETAINED, Kind
 from streamclust.stream.table import Changes, RecordKey
 
@@ -81,6 +82,20 @@ class Database:
             for name, value in facts.items():
                 self._set_fact(name, value)
 
+    @property
+    def outdated(self) -> bool:
+        """Whether it has the format of an earlier release."""
+        return bool(self._db.execute("PRAGMA user_version").fetchone()[0] < FORMAT_VERSION)
+
+    def migrate(self, rewrite: Callable[[str], Mapping[RecordKey, bytes]], **facts: object) -> None:
+        """Replace records, one stream at a time, and set the facts: all or nothing."""
+        with self._transaction():
+            for stream in self.streams():
+                self._write_records(stream, rewrite(stream))
+            for name, value in facts.items():
+                self._set_fact(name, value)
+            self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
     def has_call(self, folder: str, key: str) -> bool:
         return bool(
             self._db.execute("SELECT 1 FROM calls WHERE folder = ? AND key = ?", (folder, key)).fetchone()
@@ -113,7 +128,7 @@ class Database:
         with suppress(sqlite3.OperationalError):  # the batch is safe, and the next commit tries again
             self._erase_when_due()
 
-    def _write_records(self, stream: str, changes: Changes) -> None:
+    def _write_records(self, stream: str, changes: Mapping[RecordKey, bytes | None]) -> None:
         for (kind, key), value in changes.items():
             if value is None:
                 self._db.execute(

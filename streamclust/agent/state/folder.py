@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -11,12 +10,13 @@ from pathlib import Path
 
 from streamclust.agent.state.crashes import CrashGuard
 from streamclust.agent.state.database import Database
+from streamclust.agent.state.model_copy import COPY_NAME, adopt_model
 from streamclust.agent.state.schema import connect
-from streamclust.errors import ModelError, StateError
-from streamclust.model.folder import copy_model, load_model
+from streamclust.errors import StateError
+from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 
-_OUR_NAMES = re.compile(r"lock|working|state\.db(-wal|-shm)?|model-\w{16}")
+_OUR_NAMES = re.compile(rf"lock|working|state\.db(-wal|-shm)?|{COPY_NAME.pattern}")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class State:
 
 @contextmanager
 def open_state(folder: Path | None, model_folder: Path | None) -> Iterator[State]:
-    """Raise StateError if the folder is in use, damaged or made with another extractor."""
+    """Migrate the state to its model if need be. Raise StateError if the folder is in use or damaged."""
     if folder is None:
         with closing(Database(connect(None))) as database:
             yield State(database, load_model(model_folder), CrashGuard(None))
@@ -38,7 +38,7 @@ def open_state(folder: Path | None, model_folder: Path | None) -> Iterator[State
         _lock(stack.enter_context(_private_file(folder / "lock")), folder)
         database = stack.enter_context(closing(Database(connect(folder / "state.db"))))
         _restrict(folder)
-        model = _adopt_model(folder, database, model_folder)
+        model = adopt_model(folder, database, model_folder)
         yield State(database, model, CrashGuard(stack.enter_context(_private_file(folder / "working"))))
 
 
@@ -67,47 +67,3 @@ def _restrict(folder: Path) -> None:
         path.chmod(0o700 if path.is_dir() else 0o600)
     if len(entries) == len(list(folder.iterdir())) and folder.stat().st_uid == os.getuid():
         folder.chmod(0o700)
-
-
-def _adopt_model(folder: Path, database: Database, asked_for: Path | None) -> Model:
-    """Voiceprints mean nothing to another extractor, so the model stays with them across upgrades."""
-    kept = database.fact("model")
-    if kept and asked_for is None:
-        try:
-            return load_model(folder / kept)
-        except ModelError as error:
-            raise StateError(
-                f"the state's copy of its model cannot be used ({error}): restore it from a backup, "
-                "or give the same model with --model"
-            ) from error
-    model = load_model(asked_for)
-    if kept and model.extractor_fingerprint != database.fact("extractor"):
-        raise StateError(
-            f"{asked_for} has another extractor than the one that made the voiceprints in {folder}: "
-            "leave out --model, refit that one with train --from, or start a new --state"
-        )
-    copy = folder / f"model-{model.fingerprint[:16]}"
-    if not _holds(copy, model):
-        shutil.rmtree(copy, ignore_errors=True)
-        copy_model(model.folder, copy)
-        _make_durable(copy)
-    database.set_facts(model=copy.name, extractor=model.extractor_fingerprint)
-    if kept and kept != copy.name:
-        shutil.rmtree(folder / kept, ignore_errors=True)
-    return model
-
-
-def _holds(copy: Path, model: Model) -> bool:
-    try:
-        return load_model(copy).fingerprint == model.fingerprint
-    except ModelError:
-        return False
-
-
-def _make_durable(copy: Path) -> None:
-    for path in (*copy.rglob("*"), copy):
-        path.chmod(0o700 if path.is_dir() else 0o600)
-    for path in (*copy.rglob("*"), copy, copy.parent):
-        descriptor = os.open(path, os.O_RDONLY)
-        os.fsync(descriptor)
-        os.close(descriptor)

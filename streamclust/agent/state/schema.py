@@ -7,7 +7,7 @@ from pathlib import Path
 
 from streamclust.errors import StateError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # raise it with RECORD_FORMAT, so that an earlier release refuses the folder as it starts
 _APPLICATION_ID = int.from_bytes(b"SCLU")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -77,9 +77,9 @@ def _check(path: Path) -> None:
         if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
             raise StateError(f"{path} is not a database of streamclust: choose another --state")
         (version,) = connection.execute("PRAGMA user_version").fetchone()
-        if version != FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise StateError(
-                f"{path} has format version {version}, and this streamclust reads {FORMAT_VERSION}: "
+                f"{path} has format version {version}, and this streamclust reads up to {FORMAT_VERSION}: "
                 "upgrade streamclust, or choose another --state"
             )
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
