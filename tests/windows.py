@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.window import Window
 from streamclust.model.folder import load_model
 from tests.speech import turn
@@ -14,12 +15,16 @@ def voiceprint(voice, number, seconds=3.0):
     return load_model().extractor.embed(turn(voice, number, seconds))
 
 
+def embedded(voice, number, seconds=3.0, **context):
+    return EmbeddedTurn(voiceprint(voice, number, seconds), duration=seconds, **context)
+
+
 def spoken(voices, turns_each, seconds=3.0):
-    """The voiceprints of voices speaking in rotation, and who spoke each."""
+    """The turns of voices speaking in rotation, and who spoke each."""
     order = [(voice, number) for number in range(turns_each) for voice in range(voices)]
-    return [voiceprint(*each, seconds) for each in order], np.array([voice for voice, _ in order])
+    return [embedded(*each, seconds) for each in order], np.array([voice for voice, _ in order])
 
 
 def window(voices, turns_each):
-    voiceprints, truth = spoken(voices, turns_each)
-    return Window.of(load_model().backend.plda, voiceprints, truth), truth
+    turns, truth = spoken(voices, turns_each)
+    return Window.of(load_model().backend.plda, turns, truth), truth

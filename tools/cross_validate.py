@@ -2,8 +2,8 @@
 
     python -m tools.cross_validate SPEECH_DIR P25_DIR WORK_DIR [--model MODEL_DIR]
 
-The speakers are split in two. For each half, the estimator and the calibrations are fitted anew to the
-other half, and the yardstick's sessions are made from this one. The extractor and PLDA stay as they are.
+The speakers are split in two. For each half, the linkage, the arrival classifier and the estimator are
+fitted anew to the other half, and the yardstick's sessions are made from this one.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from streamclust.training.workers import start_workers
 from tools.trials import Trial, play_all
 from tools.yardstick import render, score
 
-RECIPE = replace(FULL, calibration_systems=40)
+RECIPE = replace(FULL, calibration_systems=56)
 
 
 def main() -> None:
@@ -33,8 +33,8 @@ def main() -> None:
         speech = Speech(read_corpus([args.speech], workers), read_corpus([args.p25], workers))
         for fold in (0, 1):
             fitted, tested = speech.of(speech.speakers[fold::2]), speech.of(speech.speakers[1 - fold :: 2])
-            judge = calibrate(model.extractor, model.backend.plda, fitted, RECIPE, fold, workers)
-            folder = save_model(args.work / f"fold-{fold}", model.extractor, judge, "").folder
+            backend = calibrate(model.extractor, model.backend.plda, fitted, RECIPE, fold, workers)
+            folder = save_model(args.work / f"fold-{fold}", model.extractor, backend, "").folder
             trials = [
                 Trial(name, track, tested.as_is if name == "p25" else tested.clean, count, folder)
                 for name, track in render.TRACKS.items()

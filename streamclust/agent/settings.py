@@ -102,7 +102,7 @@ class Shard:
 @dataclass(frozen=True)
 class AgentSettings:
     stream: StreamSettings = field(default_factory=StreamSettings)
-    model: Path | None = None  # None: the state folder's copy, or else the shipped one
+    model: Path | None = None  # None: the one that the state folder was last given, or else the default
     state: Path | None = None  # None: nothing outlives the agent
     record: Path | None = None
     record_megabytes: float = 1024.0

@@ -111,7 +111,8 @@ def _pitch(narrowband: Floats) -> tuple[Floats, Floats]:
 @cache
 def fine_filter_bank(warp: float = 1.0) -> Floats:
     """Mel triangles over narrowband power, tilted up 3 dB an octave. A warp hears another vocal tract."""
-    edges = warp * 700 * np.expm1(np.linspace(*np.log1p(np.array(_FINE_RANGE_HZ) / 700), FINE_BANDS + 2))
+    low, high = _FINE_RANGE_HZ
+    edges = warp * (np.geomspace(low + 700, high + 700, FINE_BANDS + 2) - 700)
     triangles = [np.interp(_NARROWBAND_HZ, edges[band : band + 3], [0, 1, 0]) for band in range(FINE_BANDS)]
     return np.array((triangles * _NARROWBAND_HZ / 1000).T, np.float32, order="C")
 

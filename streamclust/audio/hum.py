@@ -68,12 +68,11 @@ def _spectra(samples: Samples) -> Floats:
 def _has_data(spectra: Floats) -> bool:
     """Whether the band below the voice is loud and steady as a whole, though none of its bins is."""
     power = spectra[:, _DATA_BINS] ** 2
+    if power.sum() <= _DATA_FAINTEST * np.vdot(spectra, spectra):
+        return False
     totals, quarter = np.sort(power.sum(axis=1)), len(power) // 4
-    return bool(
-        totals[quarter]
-        > max(totals[-1 - len(power) // 10] / 2.5, _DATA_FAINTEST * np.sum(spectra**2) / len(power))
-        and np.sort(power, axis=0)[quarter].sum() < 0.75 * totals[quarter]
-    )
+    steady = totals[-1 - len(power) // 10] < 2.5 * totals[quarter]
+    return bool(steady and np.sort(power, axis=0)[quarter].sum() < 0.75 * totals[quarter])
 
 
 def _low_band(samples: Samples, edge_hz: tuple[int, int]) -> Samples:

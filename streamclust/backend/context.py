@@ -1,7 +1,7 @@
 """Evidence beyond the voice: which turns are linked by turn-taking, time or a radio id.
 
 A link says nothing by itself. How far each kind can be believed is read off the window, from how much more
-alike linked turns sound than any two do, and the linkage classifier weighs the two together.
+alike linked turns sound than any two do, and its links count in proportion. Useless radio ids are dropped.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,12 @@ REACH = 6  # turns back, past which only a radio id links
 _REPLY_SECONDS = 8.0  # of silence before an answer
 _EXCHANGE_SECONDS = 40.0
 _INCIDENT_SECONDS = 300.0
+_USUAL_GAINS = np.array([-0.03, 0.06, 0.0, 0.2, 0.2])  # by kind of link, on a dispatch channel
+_ALIKE = 0.3  # a cosine
+_CHANCE_PAIRS = 600
+_PRIOR_LINKS = 4  # that those count for
+_LEAST_RADIO_GAIN = 0.07
+_FEWEST_RECURRING = 0.13  # share of the radio ids
 
 
 class EmbeddedTurn(NamedTuple):
@@ -65,7 +71,42 @@ def find_links(turns: Sequence[EmbeddedTurn], radios: Indices) -> Links:
     return Links(earlier[kept], later[kept], kinds[kept])
 
 
-def likeness(gains: Floats, groups: Indices, count: int) -> Floats:
-    """(count, 2): each group of links' mean gain in cosine, shrunk where they are few, and their log count."""
-    sizes = np.bincount(groups, minlength=count)
-    return np.column_stack([np.bincount(groups, gains, count) / (sizes + 2), np.log1p(sizes.clip(max=100))])
+def habits(directions: Floats, links: Links) -> Floats:
+    """For each kind of link, how much more its turns sound like one voice than any two do.
+
+    Only cosines high enough for one voice count, as men and women may take turns too. A young window
+    gets the usual habits.
+    """
+    count = len(directions)
+    ones, steps = np.random.default_rng(0).integers(
+        [[0], [1]], [[count], [max(2, count)]], (2, _CHANCE_PAIRS)
+    )
+    linked, by_chance = (
+        2 * np.maximum(np.vecdot(directions[one], directions[other]) - _ALIKE, 0)
+        for one, other in (links[:2], (ones, (ones + steps) % count))
+    )
+    gains = np.bincount(links.kinds, linked - by_chance.mean(), len(Link))
+    counts = np.bincount(links.kinds, minlength=len(Link))
+    shrunk: Floats = (gains + _PRIOR_LINKS * _USUAL_GAINS) / (counts + _PRIOR_LINKS)
+    return shrunk
+
+
+def ids_are_telling(gains: Floats, links: Links, radios: Indices) -> bool:
+    """Not if a radio's turns sound no more alike than any, as when all have one id, or if no id recurs."""
+    by_radio = gains[links.kinds > Link.INCIDENT]
+    gain = (by_radio.sum() + 2 * _USUAL_GAINS[Link.RADIO_LATER]) / (len(by_radio) + 2)
+    recurring = (len(by_radio) + 1) / (np.count_nonzero(radios) + 1)
+    return bool(
+        gain > _LEAST_RADIO_GAIN
+        and recurring > _FEWEST_RECURRING
+        and (radios.max() != 1 or len(by_radio) < 2)
+    )
+
+
+def radio_records(gains: Floats, links: Links, radios: Indices) -> Floats:
+    """For each turn: how alike its radio's turns sound, shrunk where they are few, and their log count."""
+    by_radio = links.kinds > Link.INCIDENT
+    which, count = radios[links.later[by_radio]], radios.max() + 1
+    uses = np.bincount(which, minlength=count)
+    likeness = np.bincount(which, gains[by_radio], count) / (uses + 2)
+    return np.column_stack([likeness, np.log1p(uses.clip(max=100))])[radios]

@@ -2,7 +2,7 @@
 
 It works on mean cosines, not on summed likelihoods: twenty repeats of a call sign share their error, and
 must not count as twenty times the evidence. A perceptron weighs those beside the lengths of the turns,
-the nearest rivals, the links between the two, and what the window shows of its channel.
+the nearest rival, the links between the two, and what the window shows of its channel.
 """
 
 from dataclasses import dataclass
@@ -132,10 +132,9 @@ def compare(
     table.extend(_voice_features(own, other))
     table.extend(_group_features(own, pieces.radio_pairs[:, None]))
     table.extend(_group_features(other, other_pairs))
-    table.add(at_home, homes is None)
-    table.add(*_rival_features(cosines, near.clip(-0.5), other_sizes, centres, candidates, homes))
+    table.add(at_home, homes is None, _lag(near.clip(-0.5)))
     table.add(*_radio_features(own, other, on_radio, contacts.radio_pairs.sum(axis=1, keepdims=True), total))
-    table.extend(_link_features(contacts, candidates, sizes, other_sizes, total))
+    table.extend(_link_features(contacts, candidates, sizes, other_sizes, total, shared[-len(Link) :]))
     table.extend(shared)
     return Comparison(candidates, valid, table.finish())
 
@@ -197,28 +196,12 @@ def _group_features(tallies: Floats, radio_pairs: Floats) -> Floats:
     )
 
 
-def _rival_features(
-    cosines: Floats, near: Floats, sizes: Floats, centres: Floats, candidates: Indices, homes: Indices | None
-) -> list[Floats]:
-    """Among alike voices, a high cosine is worth less: to the piece's other suitors, and to the cluster's."""
-    rows, slots = np.arange(len(near))[:, None], np.arange(near.shape[1])
-    others = np.where(slots[:, None] == slots, -0.5, near[:, None])
-    best = others.argmax(axis=2)
-    present = cosines > _ABSENT
-    cohort = np.sum(cosines * present, axis=1, keepdims=True) / (present.sum(axis=1, keepdims=True) + 1)
-
-    wanted = np.arange(len(centres)) if homes is not None else candidates[0]
-    between = centres[wanted] @ centres.T
-    between[np.arange(len(wanted)), wanted] = -0.5
-    nearest, first = between.argmax(axis=1), between.max(axis=1)
-    between[np.arange(len(wanted)), nearest] = -0.5
-    if homes is None:
-        crowding = first[None]
-    else:
-        crowding = np.where(
-            nearest[candidates] == homes[:, None], between.max(axis=1)[candidates], first[candidates]
-        )
-    return [others.max(axis=2), others.mean(axis=2), np.log(sizes[rows, best].clip(max=50)), cohort, crowding]
+def _lag(near: Floats) -> Floats:
+    """How far each candidate lies behind the best other one. A lead counts for little: with no rival in
+    sight, a stranger is still a stranger."""
+    slots = np.arange(near.shape[1])
+    rivals: Floats = np.where(slots[:, None] == slots, -0.5, near[:, None]).max(axis=2)
+    return np.maximum(rivals - near, -0.05)
 
 
 def _radio_features(
@@ -238,13 +221,14 @@ def _radio_features(
 
 
 def _link_features(
-    contacts: Contacts, candidates: Indices, sizes: Floats, other_sizes: Floats, total: float
+    contacts: Contacts, candidates: Indices, sizes: Floats, other_sizes: Floats, total: float, habits: Floats
 ) -> Floats:
-    """Links of each kind between the two: their count, and their share of the piece's, against chance."""
+    """Links of each kind between the two beyond chance, as a ratio and as a share, times the kind's habit."""
     links, slots = np.nonzero(candidates[contacts.pieces] == contacts.clusters[:, None])
     cells = (contacts.pieces[links] * candidates.shape[1] + slots) * len(Link) + contacts.kinds[links]
     counts = np.bincount(cells, minlength=candidates.size * len(Link)).reshape(*candidates.shape, -1)
     every = np.bincount(contacts.pieces * len(Link) + contacts.kinds, minlength=len(candidates) * len(Link))
     by_chance = every.reshape(len(candidates), 1, -1) * (other_sizes / total)[..., None]
-    each = counts / np.minimum(sizes, other_sizes)[..., None]
-    return np.concatenate([np.sqrt(each), np.log((counts + 0.5) / (by_chance + 0.5))], axis=-1)
+    ratios = np.log((counts + 0.5) / (by_chance + 0.5)).clip(-2, 2)
+    shares = (counts - by_chance) / np.minimum(sizes, other_sizes)[..., None]
+    return np.concatenate([each * habits.clip(-0.3, 0.3) for each in (ratios, shares.clip(-2, 2))], axis=-1)

@@ -44,13 +44,15 @@ class Plda:
     def space(self) -> Space:
         return Space(self.between)
 
+    @property
+    def unadapted(self) -> "Adaptation":
+        return Adaptation(np.zeros_like(self.between), self.space, 1.0, 1.0, 1.0, 0.0)
+
     def adapt(self, segments: Evidence, labels: Indices) -> "Adaptation":
         """Find the middle of a window's voices and their width, as far as its rough labels bear out.
 
         One or two ordinary voices move the middle only in directions where systems differ and voices do not.
         """
-        if not len(labels):
-            return Adaptation(np.zeros_like(self.between), self.space, 1.0, 1.0, 1.0, 0.0)
         groups, sizes = segments.grouped(labels), np.bincount(labels)
         # Small clusters are often scraps of a large one, so they count for less than a voice. Large ones may
         # be lumps, which a middle far from them would keep together, so they count for more.

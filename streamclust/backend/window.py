@@ -8,7 +8,16 @@ from typing import Self
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.backend.context import EmbeddedTurn, Link, Links, find_links, likeness, radio_numbers
+from streamclust.backend.context import (
+    EmbeddedTurn,
+    Link,
+    Links,
+    find_links,
+    habits,
+    ids_are_telling,
+    radio_numbers,
+    radio_records,
+)
 from streamclust.backend.plda import Adaptation, Plda
 from streamclust.backend.space import Evidence, Space
 from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
@@ -39,8 +48,6 @@ class Column(IntEnum):
     RADIO_USES = 11
 
 
-
-
 def directions_of(tallies: Floats) -> Floats:
     """(..., 2, dimensions)."""
     return tallies[..., len(Column) :].reshape(*tallies.shape[:-1], 2, -1)
@@ -67,9 +74,7 @@ def tally(
             np.log(squares[:, 0] / squares[:, 1]).clip(-4),
         ]
     )
-    rows[:, len(Column) :] = (views * (weights[:, None] / np.sqrt(squares))[..., None]).reshape(
-        len(rows), -1
-    )
+    rows[:, len(Column) :] = (views * (weights[:, None] / np.sqrt(squares))[..., None]).reshape(len(rows), -1)
     return rows
 
 
@@ -88,9 +93,10 @@ class Window:
     tallies: Floats
     directions: Floats  # the paper's normalised i-vectors
     conditions: Floats
-    radios: Indices
+    radios: Indices  # all 0 unless it heeds them
+    heeds_ids: bool
     links: Links
-    features: Floats  # what the window shows of its channel, its habits and its radio ids
+    features: Floats  # what the window shows of its channel and, last, the habit of each kind of link
 
     @classmethod
     def of(cls, plda: Plda, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Self:
@@ -103,11 +109,12 @@ class Window:
 
         usual = mean_cosine(total)
         gains = np.vecdot(directions[links.earlier], directions[links.later]) - usual[0]
-        by_radio = likeness(gains, radios[links.later] * (links.kinds > Link.INCIDENT), radios.max() + 1)
-        by_radio[0] = 0
+        if not (heeds_ids := ids_are_telling(gains, links, radios)):
+            kept = links.kinds <= Link.INCIDENT
+            links, gains, radios = Links(*(each[kept] for each in links)), gains[kept], 0 * radios
         tallies[:, Column.POSITION] = np.arange(len(turns))
         tallies[:, Column.HAS_RADIO] = radios > 0
-        tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = by_radio[radios]
+        tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = radio_records(gains, links, radios)
 
         long = tallies[(tallies[:, Column.SECONDS] >= _LONG_SECONDS) & (tallies[:, Column.NO_HALVES] == 0)]
         # None of these says how the window is split now: a lump would then vouch for itself.
@@ -115,15 +122,14 @@ class Window:
             np.log(min(len(turns), MOST_TURNS)),
             *adaptation.features,
             usual[1],
-            *total[[Column.NO_HALVES, Column.LOG_REACH]] / len(turns),
+            *total[Column.LOG_SECONDS : Column.HAS_RADIO] / len(turns),
             long[:, Column.NOISE].sum() / (len(long) + 1),
             np.mean(radios > 0),
-            np.mean([turn.time is not None for turn in turns]),
-            *likeness(gains, links.kinds, len(Link))[:, 0],
-            *np.bincount(links.kinds, minlength=len(Link)) / len(turns),
+            *habits(directions, links),
         ]
-        segments, conditions = adaptation.apply(evidence), np.array([each.vector[-CONDITIONS:] for each in voiceprints], np.float32)
-        return cls(adaptation, segments, tallies, directions, conditions, radios, links, np.array(features, np.float32))
+        conditions = np.array([each.vector[-CONDITIONS:] for each in voiceprints], np.float32)
+        heard = adaptation.apply(evidence), tallies, directions, conditions
+        return cls(adaptation, *heard, radios, heeds_ids, links, np.array(features, np.float32))
 
     def __len__(self) -> int:
         return len(self.tallies)

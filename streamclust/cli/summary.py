@@ -47,7 +47,7 @@ def _speaker_table(clustering: ClusteringEvent, voices: dict[str, Counter[str]])
         table.add_column(heading)
     for speaker in sorted(clustering.speakers, key=lambda speaker: -speaker.seconds):
         cells = [speaker.speaker, str(speaker.segments), f"{speaker.seconds:.1f}", f"{speaker.purity:.2f}"]
-        cells.append("yes" if speaker.usable else "no")
+        cells.append("yes" if speaker.usable else f"no, {(speaker.reason or '').partition(':')[0]}")
         if has_radios:
             cells.append(_first_few(speaker.radios))
         if voices:

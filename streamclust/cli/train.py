@@ -41,6 +41,15 @@ def train(
             help="Fuse a WeSpeaker or 3D-Speaker network: a path, or owner/repository/file.onnx.",
         ),
     ] = None,
+    tdnn_steps: Annotated[
+        int,
+        typer.Option(
+            "--tdnn-steps",
+            min=0,
+            metavar="N",
+            help="Also train our own network, for so many steps. It resumes, and needs the 'train' extra.",
+        ),
+    ] = 0,
     credits: Annotated[
         Path | None, typer.Option("--credits", metavar="FILE.md", help="Text to end the model card with.")
     ] = None,
@@ -61,9 +70,12 @@ def train(
         calibrate or (),
         base=load_model(None if base == "default" else base) if base or onnx else None,
         network=fusion.fetch_network(onnx) if onnx else None,
+        tdnn_steps=tdnn_steps,
         credits=credits.read_text(encoding="utf-8-sig", errors="replace") if credits else "",
         seed=seed,
     )
     with start_workers() as workers:
-        model = pipeline.train(order, recipe.FUSE if onnx else recipe.REFIT if base else recipe.FULL, workers)
+        model = pipeline.train(
+            order, recipe.FUSE if onnx else recipe.REFIT if base and not tdnn_steps else recipe.FULL, workers
+        )
     typer.echo(printable(f"Wrote the model {model.fingerprint[:16]} to {out}. Use it with --model."))

@@ -11,6 +11,7 @@ from streamclust.clustering.variational import best_cuts
 SAME_VOICE = 0.45  # the probability from which two groups are joined
 # The surest joins come first, so that doubtful turns meet whole voices and not each other.
 _JOIN_STEPS = (0.95, 0.9, 0.8, 0.7, 0.6, SAME_VOICE, SAME_VOICE, SAME_VOICE)
+_LEAST_LIKELY = 0.35  # for a turn that one of several clusters must own
 _FEWEST_JOINS = 0.08  # share of the clusters, under which a round goes on to the next step at once
 
 
@@ -60,11 +61,7 @@ def reassign(window: Window, linkage: Linkage, labels: Indices) -> Indices:
     turns = np.arange(len(labels))
     candidates, chances, _ = linkage.match(window, turns, labels)
     best, sizes = candidates[turns, chances.argmax(axis=1)], np.bincount(labels)
-    # Standing alone is surely wrong for a turn that one of several clusters must own.
-    belongs = (chances.sum(axis=1) > SAME_VOICE) & (chances.max(axis=1) > ALONE)
+    belongs = (chances.sum(axis=1) > SAME_VOICE) & (chances.max(axis=1) > _LEAST_LIKELY)
     # Two lone turns would only change places, so one may follow the other just one way.
     stays = (sizes[labels] == 1) & (~belongs | ((sizes[best] == 1) & (best > labels)))
     return compact(np.where(stays, labels, np.where(belongs, best, len(labels) + turns)))
-
-
-ALONE = 0.3

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from streamclust.arrays import Flags, Floats, Samples
+from streamclust.arrays import Flags, Floats, Indices, Samples
 from streamclust.audio.features import FRAMES_PER_SECOND, HOP, FrontEnd
 from streamclust.audio.hum import without_hum
 from streamclust.audio.limits import SAMPLE_RATE
@@ -25,6 +26,7 @@ MIN_SPEECH_SECONDS = 0.2
 _STEP_FRAMES = 200  # the least that is worth analysing ahead of the end, given the context it needs
 _BLOCK_FRAMES = 3000  # bounds the memory that long audio takes
 _HUM_SAMPLES = 5 * SAMPLE_RATE  # cleaned at a time; the last stretch has from half to one and a half of this
+_SNAP_FRAMES = 25
 _PAUSE_FRAMES = 15  # the network hears pauses up to this long, as it did in its own training
 
 
@@ -35,6 +37,7 @@ class Heard(NamedTuple):
     conditions: Floats  # sums over the speech frames, scaled to about 1 a frame
     frames: int
     bands: Floats | None = None  # of each speech frame, for our own network
+    places: Indices | None = None  # of those frames in the segment, if a change of voice is to be looked for
     neural: Floats | None = None  # what a user's network made of the speech
 
     @classmethod
@@ -47,6 +50,11 @@ class Heard(NamedTuple):
         frames = self.frames + other.frames
         bands = None if self.bands is None or other.bands is None else np.vstack([self.bands, other.bands])
         return Heard(self.statistics + other.statistics, self.conditions + other.conditions, frames, bands)
+
+
+class Extracted(NamedTuple):
+    voiceprint: Voiceprint
+    change: int | None  # the sample at which another voice may begin
 
 
 def measure(variability: TotalVariability, heard: Sequence[Heard]) -> tuple[Floats, Floats]:
@@ -66,7 +74,7 @@ class Extractor:
     network: Network | None = None
     network_whitening: Whitening | None = None
     tdnn: Tdnn | None = None
-    # From the i-vector block and the conditions to the TDNN's block, for voiceprints that were made without it.
+    # From the i-vector block and the conditions to the TDNN's block, for voiceprints made without it.
     imputation: Affine | None = None
 
     def begin(self) -> "Listener":
@@ -80,20 +88,34 @@ class Extractor:
         return self.begin().heard(samples)
 
     def voiceprints(self, heard: Sequence[Heard]) -> list[Voiceprint]:
+        return [each.voiceprint for each in self.extract(heard)]
+
+    def extract(self, heard: Sequence[Heard]) -> list[Extracted]:
         """In a batch the model's matrices stay in the processor's cache, which makes them cheaper."""
         ivectors, conditions = measure(self.variability, heard)
-        blocks, halves = [self.whitening.apply(ivectors)], [0.0] * len(heard)
-        if self.tdnn:
-            embedded = [self.tdnn.embed(each.bands) for each in heard if each.bands is not None]
+        blocks = [self.whitening.apply(ivectors)]
+        embedded = [self.tdnn.embed(each.bands) for each in heard if self.tdnn and each.bands is not None]
+        if embedded:
             blocks.append(np.array([each.vector for each in embedded]))
-            halves = [each.halves for each in embedded]
         if self.network_whitening:
             blocks.append(self.network_whitening.apply(np.array([each.neural for each in heard])))
         vectors = np.hstack([*blocks, conditions]).astype(np.float16)
         return [
-            Voiceprint(vector, each.frames / FRAMES_PER_SECOND, halves=distance)
-            for vector, each, distance in zip(vectors, heard, halves, strict=True)
+            Extracted(
+                Voiceprint(vector, each.frames / FRAMES_PER_SECOND, halves=tdnn.halves if tdnn else 0.0),
+                _sample_at(each.places, tdnn.change)
+                if tdnn and tdnn.change and each.places is not None
+                else None,
+            )
+            for vector, each, tdnn in zip_longest(vectors, heard, embedded)
         ]
+
+
+def _sample_at(places: Indices, frame: int) -> int:
+    """The middle of the longest pause near a frame of speech: voices mostly change in one."""
+    near = places[frame - _SNAP_FRAMES : frame + _SNAP_FRAMES]
+    pauses = np.diff(near) - np.abs(np.arange(1, len(near)) - _SNAP_FRAMES) / 4
+    return int(near[pauses.argmax() :][:2].sum() + 1) // 2 * HOP
 
 
 class Listener:
@@ -104,7 +126,9 @@ class Listener:
         self._humming: Samples = np.zeros(0, np.float32)  # waiting to be cleaned
         self._samples: Samples = np.zeros(0, np.float32)
         self._counted = 0  # frames at the start of the samples that are there only as context
+        self._dropped = 0  # frames before those
         self._heard: Heard | None = None
+        self._places: list[Indices] = []
         self._sound: list[tuple[Samples, Flags]] = []  # for the network, which cannot work by chunks
 
     @property
@@ -131,10 +155,11 @@ class Listener:
             raise NoSpeechError(
                 f"only {self.speech_seconds:.2f} s of speech; {MIN_SPEECH_SECONDS} s is needed"
             )
+        heard = self._heard._replace(places=np.concatenate(self._places))
         if not self._extractor.network:
-            return self._heard
+            return heard
         samples, speech = (np.concatenate(part) for part in zip(*self._sound, strict=True))
-        return self._heard._replace(neural=self._extractor.network.embed(_spoken_part(samples, speech)))
+        return heard._replace(neural=self._extractor.network.embed(_spoken_part(samples, speech)))
 
     def _take(self, chunk: Samples, step_frames: int) -> None:
         self._humming = np.concatenate([self._humming, chunk], dtype="f4")
@@ -153,7 +178,9 @@ class Listener:
         if len(spoken := fresh.start + np.flatnonzero(speech[fresh])):
             heard = Heard.of(rows[spoken], extractor.variability.background, bands[spoken])
             self._heard = self._heard.plus(heard) if self._heard else heard
+            self._places.append(self._dropped + spoken)
         self._counted = min(end, CONTEXT_FRAMES)
+        self._dropped += end - self._counted
         self._samples = self._samples[(end - self._counted) * HOP :]
 
 

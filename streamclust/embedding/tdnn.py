@@ -12,6 +12,10 @@ from streamclust.embedding.geometry import unit_length
 STRIDE = 2  # the network hears every second frame of speech
 DILATIONS = (1, 2, 3, 5)  # one for each residual block
 VARIANCE_FLOOR = 1e-2
+_CUT_STEP = 10  # strides between the places at which a change of voice is looked for
+_SHORTEST_SIDE = 35  # strides of speech, 0.7 s
+# The cosine distance, scaled to sides of 2 s, that marks a place worth a closer look.
+_CHANGE_DISTANCE = 0.55
 _FLOOR = 1e-4  # of a band's power, against the mean: what lies further down is the channel's, not the voice's
 
 
@@ -61,6 +65,7 @@ class Block:
 class Embedding(NamedTuple):
     vector: Floats  # at the length where each dimension has unit variance
     halves: float  # cosine distance between those of the first and second half
+    change: int | None  # the frame at which another voice may begin
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,20 +79,25 @@ class Tdnn:
     @quiet_products
     def embed(self, bands: Floats) -> Embedding:
         """`bands` has the power of every frame of speech."""
-        first, second = self.moments(bands, np.array([0, len(bands) // STRIDE // 2]))
-        whole, *halves = unit_length(self.pool(np.array([first + second, first, second])))
-        return Embedding(whole * len(whole) ** 0.5, max(1e-3, float(1 - halves[0] @ halves[1])))
+        count = -(-len(bands) // STRIDE)
+        cuts = np.array(
+            [count // 2, *range(_SHORTEST_SIDE, count - _SHORTEST_SIDE + 1, max(_CUT_STEP, count // 24))]
+        )
+        before = self.moments(bands, np.append(cuts, count))
+        vectors = unit_length(self.pool(np.vstack([before, np.maximum(before[-1] - before[:-1], 1e-20)])))
+        whole, distances = vectors[len(cuts)], 1 - np.vecdot(vectors[: len(cuts)], vectors[len(cuts) + 1 :])
+        # Short sides lie further apart by chance.
+        scaled = (distances * np.sqrt(cuts * (count - cuts) / count / 50))[1:]
+        change = int(cuts[1 + scaled.argmax()]) * STRIDE if scaled.max(initial=0) > _CHANGE_DISTANCE else None
+        return Embedding(whole * len(whole) ** 0.5, max(1e-3, float(distances[0])), change)
 
-    def moments(self, bands: Floats, starts: Indices) -> Floats:
-        """Attention-weighted sums over the stretches that begin at these strides. They can be added up."""
+    def moments(self, bands: Floats, ends: Indices) -> Floats:
+        """Attention-weighted sums from the start up to each of these strides."""
         rows = self.entry.rectified(_neighbours(log_bands(bands[::STRIDE]), 1))
         for block, dilation in zip(self.blocks, DILATIONS, strict=True):
             rows = block(rows, dilation)
         scores, wide = self.attention(rows)[:, 0], self.spread.rectified(rows)
-        stretch = np.searchsorted(starts, np.arange(len(rows)), "right") - 1
-        weights = (np.arange(len(starts))[:, None] == stretch) * np.exp(
-            np.maximum(scores - scores.max(), -30)
-        )
+        weights = (np.arange(len(rows)) < ends[:, None]) * np.exp(np.maximum(scores - scores.max(), -10))
         return np.hstack([weights @ wide, weights @ (wide * wide), weights.sum(axis=1, keepdims=True)])
 
     def pool(self, moments: Floats) -> Floats:

@@ -12,6 +12,8 @@ VOICES = np.array([1, 2, 4, 8, 16, 32])
 _MOST_STRANGE_SHARE = 0.3
 _MOST_REMOTENESS = 0.9  # times the oddness that one voice may have
 _ORDINARY_ODDNESS = 0.6  # share of the limit
+_FOREIGN_ODDNESS = (0.7, 1.1)
+_FOREIGN_DOUBT, _NEARLY_STRANGE_DOUBT = 0.06, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,11 @@ class Familiarity:
         )
 
     def doubt(self, window: Window) -> float:
-        """From 0 for an ordinary window to 1 for one that is all but strange."""
-        return float(np.interp(self._oddness(window), [_ORDINARY_ODDNESS, 1], [0, 1]))
+        """The share to take off `k_low`. Real systems lie further out than most simulated ones, and
+        have errors that those lack."""
+        oddness, of_limit = window.adaptation.oddness, self._oddness(window)
+        foreign = np.interp(oddness, _FOREIGN_ODDNESS, [0, _FOREIGN_DOUBT])
+        return float(max(foreign, np.interp(of_limit, [_ORDINARY_ODDNESS, 1], [0, _NEARLY_STRANGE_DOUBT])))
 
     def _oddness(self, window: Window) -> float:
         """As a share of the limit."""

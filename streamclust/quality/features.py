@@ -17,6 +17,7 @@ from streamclust.clustering.labels import compact
 from streamclust.embedding.geometry import mean_by_cluster, sum_by_cluster
 from streamclust.quality.validity import validity
 
+_COSINE_SAMPLE = 200  # segments that each is compared with
 _VALIDITY_SAMPLE = 100  # segments; the paper's features cost the square of their number
 
 
@@ -31,6 +32,7 @@ def cluster_features(window: Window, linkage: Linkage, labels: Indices) -> Float
         np.full(len(sizes), np.log(min(len(sizes), 100))),
         mean_cosine(tallies),
         tallies[:, Column.LOG_SECONDS : Column.RADIO_USES] / sizes[:, None],
+        *_cosine_features(window, labels, sizes),
         *_turn_features(window, linkage, labels, sizes),
         *_half_features(window, linkage, labels, sizes),
         *_link_features(window, labels, sizes),
@@ -43,7 +45,7 @@ def layout_features(window: Window, labels: Indices) -> Floats:
     """The window's make-up, and the paper's twelve features."""
     sizes = np.bincount(labels)
     make_up = [len(labels) ** -0.5, np.log(min(len(sizes), 100)), sizes.max() / len(labels)]
-    make_up += [len(sizes) / len(labels), len(sizes) == 1, *window.features]
+    make_up += [len(sizes) / len(labels), len(sizes) == 1, *window.features[: -len(Link)]]
     sample = np.linspace(0, len(labels) - 1, min(len(labels), _VALIDITY_SAMPLE)).astype(int)
     features = validity(window.directions[sample], compact(labels[sample]))
     return np.array([*make_up, *np.log1p(features)], np.float32)
@@ -60,6 +62,19 @@ def window_features(layout: Floats, sizes: Indices, purity: Floats, coverage: Fl
 
 def _logit(probabilities: Floats) -> Floats:
     return special.logit(probabilities.clip(0.002, 0.998))
+
+
+def _cosine_features(window: Window, labels: Indices, sizes: Indices) -> list[Floats]:
+    """Purity and coverage by plain cosines, for labellings too poor for the linkage's few candidates."""
+    sample = np.random.default_rng(0).permutation(len(labels))[:_COSINE_SAMPLE]
+    cosines = window.directions @ window.directions[sample].T
+    cosines[sample, np.arange(len(sample))] = 0
+    alike, own = np.clip((cosines - 0.2) * 4, 0, 1), labels[:, None] == labels[sample]
+    scale = len(labels) / len(sample)
+    inside, everywhere = 1 + scale * np.sum(alike * own, axis=1), 1 + scale * alike.sum(axis=1)
+    squares = np.sum(cosines**2 * own, axis=1) / np.maximum(own.sum(axis=1), 1)
+    means = mean_by_cluster(np.column_stack([inside / sizes[labels], inside / everywhere, squares]), labels)
+    return [means[:, :2], _logit(means[:, :2]), np.sqrt(means[:, 2])]
 
 
 def _turn_features(window: Window, linkage: Linkage, labels: Indices, sizes: Indices) -> list[Floats]:
@@ -91,7 +106,7 @@ def _half_features(window: Window, linkage: Linkage, labels: Indices, sizes: Ind
 
 
 def _link_features(window: Window, labels: Indices, sizes: Indices) -> list[Floats]:
-    """Of the links of each kind that touch a cluster, the share that stays inside it."""
+    """Whether a cluster's links stay inside it as the window's habits would have it; and its radio ids."""
     earlier, later, kinds = window.links
     cells = np.concatenate([labels[earlier], labels[later]]) * len(Link) + np.tile(kinds, 2)
     inside = np.tile(labels[earlier] == labels[later], 2)
@@ -104,4 +119,5 @@ def _link_features(window: Window, labels: Indices, sizes: Indices) -> list[Floa
     with_radio = np.bincount(owners, uses)
     purity = np.bincount(owners, uses**2) / np.maximum(with_radio, 1) ** 2
     coverage = np.bincount(owners, uses**2 / everywhere) / np.maximum(with_radio, 1)
-    return [kept / (counts + 1), (counts - kept) / (counts + 1), purity, coverage]
+    beyond_chance = (kept - counts * (sizes[:, None] - 1) / len(labels)) / (counts + 1)
+    return [beyond_chance * window.features[-len(Link) :], purity, coverage]

@@ -65,15 +65,17 @@ class OnlineAssigner:
         self._speakers = [*dict.fromkeys(speakers), *self._absent]
         self._recent = deque(zip(turns[-REACH:], speakers[-REACH:], strict=True), REACH)
         self._radios: dict[str, _Radio] = defaultdict(_Radio)
+        self._heeds_ids = True
         self._latest: tuple[EmbeddedTurn, Floats] | None = None
+        self._adaptation = self._plda.unadapted
         if not self._speakers:
             return
         # With nobody in the window, the absent are all the news of the channel that there is.
         heard = turns or [EmbeddedTurn(each) for each in away]
         window = Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
-        self._features, self._adaptation = window.features, window.adaptation
-        if not turns:
-            self._adaptation = self._plda.adapt(window.segments, labels)
+        self._features, self._heeds_ids = window.features, window.heeds_ids
+        self._adaptation = window.adaptation if turns else self._adaptation
+        self._recent = deque(((self._telling(turn), id) for turn, id in self._recent), REACH)
         self._tallies = sum_by_cluster(window.tallies[: len(turns)], labels, len(self._speakers))
         if away:
             self._tallies[-len(away) :] = self._tally(away)
@@ -86,6 +88,7 @@ class OnlineAssigner:
     def assign(self, turn: EmbeddedTurn) -> Assignment:
         if not self._speakers:
             return Assignment(None, 1.0)
+        turn = self._telling(turn)
         piece = Groups(self._tally_of(turn), np.array([turn.radio_id is not None], np.float32))
         comparison = compare(
             piece, Groups(self._tallies, self._radio_pairs), self._contacts(turn), self._features
@@ -103,17 +106,25 @@ class OnlineAssigner:
             if len(self._young) >= 2 * self._adapted_to or not self._speakers:
                 self._adapt(*zip(*self._young, strict=True))
                 return
+        turn = self._telling(turn)
         row = self._tally_of(turn)
         if speaker not in self._speakers:
-            self._speakers.append(speaker)
-            self._tallies = np.vstack([self._tallies, np.zeros_like(row)])
-            self._radio_pairs = np.append(self._radio_pairs, np.float32(0))
+            self._append(speaker, np.zeros_like(row))
         place = self._speakers.index(speaker)
         self._tallies[place] += row[0]
         if turn.radio_id is not None:
             self._note_radio(turn, speaker, place, self._count)
         self._recent.append((turn, speaker))
         self._count += 1
+
+    def add_absent(self, speaker: str, voiceprint: Voiceprint) -> None:
+        self._absent[speaker] = voiceprint
+        self._append(speaker, self._tally([voiceprint]))
+
+    def _append(self, speaker: str, tally: Floats) -> None:
+        self._speakers.append(speaker)
+        self._tallies = np.vstack([self._tallies, tally])
+        self._radio_pairs = np.append(self._radio_pairs, np.float32(0))
 
     def rename(self, names: Mapping[str, str | None]) -> None:
         """Give speakers other ids or, with None, drop them."""
@@ -141,6 +152,9 @@ class OnlineAssigner:
         """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
         sides = (self._adaptation.apply(self._plda.evidence(each)) for each in (these, those))
         return self._adaptation.space.voice_ratios(*sides)
+
+    def _telling(self, turn: EmbeddedTurn) -> EmbeddedTurn:
+        return turn if self._heeds_ids or turn.radio_id is None else turn._replace(radio_id=None)
 
     def _contacts(self, turn: EmbeddedTurn) -> Contacts:
         before, pairs = list(self._recent), np.zeros((1, len(self._speakers)), np.float32)

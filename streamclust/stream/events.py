@@ -38,7 +38,7 @@ class Part(Message):
 
     start: float
     end: float
-    speaker: str
+    speaker: str | None = Field(description="Null only in a repeated label, if the voice has been forgotten.")
 
 
 class LabelEvent(Message):

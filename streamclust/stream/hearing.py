@@ -1,15 +1,28 @@
 """What can be told of a segment before any stream is asked."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
+
+import numpy as np
 
 from streamclust.arrays import Samples
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.signature import sign
-from streamclust.embedding.extractor import Extractor, Heard
+from streamclust.embedding.extractor import Extracted, Extractor, Heard
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, NoSpeechError
 from streamclust.stream.segment import Segment
+
+_MOST_CUTS = 2  # deep, so that a segment has at most four parts
+
+
+class Stretch(NamedTuple):
+    """A part of a segment that may be another voice than its neighbours. Times are seconds within it."""
+
+    start: float
+    end: float
+    voiceprint: Voiceprint
 
 
 class Hearing(NamedTuple):
@@ -17,6 +30,7 @@ class Hearing(NamedTuple):
     voiceprint: Voiceprint | None
     signature: bytes
     reason: str | None  # why there is no voiceprint
+    stretches: Sequence[Stretch] = ()  # they make up the segment, if its voice may change
 
 
 def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[Hearing]:
@@ -35,14 +49,35 @@ def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[Hearing]:
             heard[place] = extractor.hear(samples[place])
         except NoSpeechError as error:
             reasons[place] = str(error)
-    if heard:
-        voiceprints.update(zip(heard, extractor.voiceprints([*heard.values()]), strict=True))
+    extracted = dict(zip(heard, extractor.extract([*heard.values()]), strict=True)) if heard else {}
+    voiceprints |= {place: each.voiceprint for place, each in extracted.items()}
+    stretches = {
+        place: _stretches(extractor, samples[place], 0, each)
+        for place, each in extracted.items()
+        if each.change
+    }
     return [
         Hearing(
             len(samples[place]) / SAMPLE_RATE if place in samples else None,
             voiceprints.get(place),
             sign(samples[place]) if place in voiceprints else b"",
             reasons.get(place),
+            stretches.get(place, ()),
         )
         for place in range(len(segments))
     ]
+
+
+def _stretches(
+    extractor: Extractor, samples: Samples, start: int, whole: Extracted, cuts: int = _MOST_CUTS
+) -> list[Stretch]:
+    """`samples` begin `start` samples into their segment."""
+    if whole.change and cuts:
+        sides = np.split(samples, [whole.change])
+        with suppress(NoSpeechError):
+            first, second = extractor.extract([extractor.hear(side) for side in sides])
+            return [
+                *_stretches(extractor, sides[0], start, first, cuts - 1),
+                *_stretches(extractor, sides[1], start + whole.change, second, cuts - 1),
+            ]
+    return [Stretch(start / SAMPLE_RATE, (start + len(samples)) / SAMPLE_RATE, whole.voiceprint)]

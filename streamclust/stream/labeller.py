@@ -5,17 +5,21 @@ from typing import Any
 
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.model.model import Model
-from streamclust.speakers.assigner import OnlineAssigner
-from streamclust.stream.hearing import Hearing, hear
+from streamclust.speakers.assigner import Assignment, OnlineAssigner
+from streamclust.stream.events import Part
+from streamclust.stream.hearing import Hearing, Stretch, hear
 from streamclust.stream.job import build_assigner
 from streamclust.stream.matching import RETURN_CONFIDENCE
 from streamclust.stream.memory import Memory
 from streamclust.stream.names import MAX_ID_LENGTH
-from streamclust.stream.rows import Receipt, Turn
+from streamclust.stream.parts import voices_among
+from streamclust.stream.rows import Receipt, Turn, Voice
 from streamclust.stream.segment import Segment
 
 DIGEST_DIGITS = 32
 SUFFIX_DIGITS = 8
+_PART_CONFIDENCE = 0.8  # for a lesser part to get a known speaker: no re-clustering will correct it
+_MIXED_CONFIDENCE = 0.5  # at most, in one label for a segment of several voices
 
 
 class Labeller:
@@ -66,7 +70,7 @@ class Labeller:
     def _receipt(
         self, segment: Segment, hearing: Hearing, id: str, digest: str, now: float | None
     ) -> Receipt:
-        memory, (duration, voiceprint, signature, reason) = self._memory, hearing
+        memory, (duration, voiceprint, signature, reason, stretches) = self._memory, hearing
         facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time, "duration": duration}
         facts |= {"sequence": memory.progress.arrivals + 1, "revision": memory.revision}
         if duration is None:
@@ -77,29 +81,49 @@ class Labeller:
         if original := memory.window.original_of(digest, signature):
             copy = Receipt(status="duplicate", duplicate_of=original.id, **facts)
             return replace(copy, speaker=original.speaker, confidence=original.confidence)
-        speaker, confidence = self._assign(EmbeddedTurn(voiceprint, segment.time, duration, segment.radio_id))
+        turn = EmbeddedTurn(voiceprint, segment.time, duration, segment.radio_id)
+        voices = voices_among(stretches, self.assigner)
+        longest = max(voices, key=lambda each: each.end - each.start, default=None)
+        if longest:  # it alone stands for the segment, so that no speaker takes in a mixture
+            turn = turn._replace(voiceprint=longest.voiceprint)
+        speaker, confidence = self._assign(turn)
+        speaker = speaker or memory.issue()
+        self.assigner.add(speaker, turn)
+        parts = tuple(
+            Part(
+                start=each.start,
+                end=each.end,
+                speaker=None if each is longest else self._identify(each, segment, now),
+            )
+            for each in voices
+        )
         return Turn(
             status="labelled",
             speaker=speaker,
             first_speaker=speaker,
             announced=memory.voices.shown(speaker).id,
-            confidence=confidence,
-            voiceprint=voiceprint,
+            confidence=confidence * _MIXED_CONFIDENCE if parts else confidence,
+            parts=parts,
+            voiceprint=turn.voiceprint,
             signature=signature,
             radio_id=segment.radio_id,
             received=now,
             **facts,
         )
 
-    def _assign(self, turn: EmbeddedTurn) -> tuple[str, float]:
-        assigner = self.assigner
-        speaker, confidence = assigner.assign(turn)
-        if (
-            speaker is not None
-            and speaker not in self._memory.window.sizes
-            and confidence < RETURN_CONFIDENCE
-        ):
-            speaker, confidence = None, 1 - confidence
-        speaker = speaker or self._memory.issue()
-        assigner.add(speaker, turn)
-        return speaker, float(confidence)
+    def _assign(self, turn: EmbeddedTurn) -> Assignment:
+        speaker, confidence = found = self.assigner.assign(turn)
+        away = speaker is not None and speaker not in self._memory.window.sizes
+        return Assignment(None, 1 - confidence) if away and confidence < RETURN_CONFIDENCE else found
+
+    def _identify(self, stretch: Stretch, segment: Segment, now: float | None) -> str:
+        """The speaker of a lesser part. A new one has no turn, so it starts in the gallery."""
+        seconds = stretch.end - stretch.start
+        speaker, confidence = self.assigner.assign(EmbeddedTurn(stretch.voiceprint, segment.time, seconds))
+        if speaker and confidence >= _PART_CONFIDENCE:
+            return speaker
+        memory, id = self._memory, self._memory.issue()
+        voice = Voice(id=id, voiceprint=stretch.voiceprint, away=True, seconds=seconds, time=segment.time)
+        memory.voices.put(id, replace(voice, received=now, sequence=memory.progress.arrivals))
+        self.assigner.add_absent(id, stretch.voiceprint)
+        return id

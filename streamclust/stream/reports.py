@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.events import Candidate, ClusteringEvent, LabelEvent, Quality, Speaker
+from streamclust.stream.events import Candidate, ClusteringEvent, LabelEvent, Part, Quality, Speaker
 from streamclust.stream.job import Result
 from streamclust.stream.memory import Memory
 from streamclust.stream.rows import Receipt, Turn, Voice
@@ -42,12 +42,19 @@ def label_event(stream: str, memory: Memory, segment: Segment, receipt: Receipt)
         speaker=voice.id if voice else None,
         name=voice.name if voice else None,
         confidence=_rounded(receipt.confidence),
+        parts=[_as_it_stands(memory, part, receipt) for part in receipt.parts] or None,
         revision=receipt.revision,
         reason=receipt.reason,
         duplicate_of=receipt.duplicate_of,
         radio_id=segment.radio_id,
         meta=segment.meta,
     )
+
+
+def _as_it_stands(memory: Memory, part: Part, receipt: Receipt) -> Part:
+    id = part.speaker or receipt.speaker or ""
+    speaker = memory.voices.shown(id).id if id in memory.voices else memory.retired.get(id)
+    return Part(start=round(part.start, DECIMALS), end=round(part.end, DECIMALS), speaker=speaker)
 
 
 def clustering_event(stream: str, memory: Memory, result: Result, covered: Sequence[str]) -> ClusteringEvent:

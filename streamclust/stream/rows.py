@@ -9,7 +9,7 @@ from pydantic import ConfigDict, PlainSerializer, PlainValidator, with_config
 
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.events import LabelStatus
+from streamclust.stream.events import LabelStatus, Part
 
 RECORD_FORMAT = 2  # raise it when a stored row, or the audio signature in it, changes its meaning
 
@@ -43,6 +43,7 @@ class Receipt:
     confidence: float | None = None
     reason: str | None = None
     duplicate_of: str | None = None
+    parts: tuple[Part, ...] = ()  # those of the segment's own speaker name nobody, and so follow corrections
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))

@@ -22,7 +22,6 @@ FEWEST_SPEAKER_SEGMENTS = 3  # of a usable speaker
 FEWEST_SPEAKER_SECONDS = 4.0
 ONE_VOICE_PROBABILITY = 0.8  # for a usable speaker
 _STRANGE_DISCOUNT = 0.5  # on k_low
-_DOUBT_DISCOUNT = 0.1  # taken off it, at most, for a window that is nearly strange
 
 
 class Proposal(NamedTuple):
@@ -76,9 +75,7 @@ def _verdict(
 ) -> Verdict:
     labels, estimate, familiarity = chosen.labels, chosen.estimate, backend.familiarity
     strange = familiarity.is_strange(window)
-    k_low = estimate.k_low * (
-        _STRANGE_DISCOUNT if strange else 1 - _DOUBT_DISCOUNT * familiarity.doubt(window)
-    )
+    k_low = estimate.k_low * (_STRANGE_DISCOUNT if strange else 1 - familiarity.doubt(window))
     against_all = UNFAMILIAR if strange else None
     if len(window) < FEWEST_SEGMENTS or window.seconds.sum() < FEWEST_SECONDS:
         against_all = (
@@ -107,7 +104,8 @@ def _verdict(
 
 def _speaker_reason(scant: bool, strange: bool, one_voice: float) -> str | None:
     if scant:
-        return f"too little of this voice: it takes {FEWEST_SPEAKER_SEGMENTS} segments and {FEWEST_SPEAKER_SECONDS:g} s"
+        needed = f"{FEWEST_SPEAKER_SEGMENTS} segments and {FEWEST_SPEAKER_SECONDS:g} s of speech"
+        return f"too little of this voice: it takes {needed}"
     if strange:
         return UNFAMILIAR
     if one_voice < ONE_VOICE_PROBABILITY:

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from streamclust.arrays import Floats
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
+from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.errors import TrainingError
 from streamclust.model.backend import Backend
@@ -18,10 +19,19 @@ from streamclust.quality.familiarity import VOICES, Familiarity
 from streamclust.quality.features import window_features
 from streamclust.speakers.assigner import ArrivalClassifier
 from streamclust.training.listening import Talkgroup
-from streamclust.training.regression import Loss, fit_logistic, fit_perceptron, quantile_loss, squared_error
-from streamclust.training.rehearsal import Example, Lessons
+from streamclust.training.regression import (
+    Loss,
+    averaged,
+    fit_logistic,
+    fit_perceptron,
+    quantile_loss,
+    squared_error,
+)
+from streamclust.training.rehearsal import Example, Lessons, Rehearsal
+from streamclust.training.workers import Workers
 
-_BELOW_K_LOW = 0.08  # a little under the promised tenth, as other speakers are never quite like these
+_TEMPER = 0.8  # see Rehearsal
+_BELOW_K_LOW = 0.05  # well under the promised tenth, as real traffic has errors that no simulation has
 _ODD_IMPORTANCE = 0.15  # of a talkgroup that is not ordinary: nothing there is called usable
 _PULL = 5e-5  # of a regression's weights to zero
 _PULL_TO_PRIOR = 0.2  # and to those of a model that is being refitted, for each speaker
@@ -31,7 +41,53 @@ _FAMILIAR_SHARE = 0.98  # of those windows, by the oddness of their mean
 Taught = Sequence[tuple[Talkgroup, Lessons]]
 
 
-def blank_backend(plda: Plda) -> Backend:
+def fit_backend(
+    extractor: Extractor,
+    plda: Plda,
+    plain: Plda | None,
+    talkgroups: Sequence[Talkgroup],
+    sessions: int,
+    rng: Generator,
+    workers: Workers,
+    prior: Backend | None = None,
+) -> Backend:
+    """Rehearse in rounds, so that each classifier learns from the errors that it will really meet.
+
+    With a `prior`, its perceptrons stand and its regressions move only as far as the speakers warrant.
+    """
+    if not talkgroups:
+        raise TrainingError("no speech was found in the audio of the speakers for the estimator")
+
+    def rehearse(backend: Backend | None, count: int, temper: float = _TEMPER, every: int = 1) -> Taught:
+        chosen, playing = talkgroups[::every], backend or _blank_backend(plda)
+        seeds = rng.integers(2**32, size=len(chosen)).tolist()
+        jobs = (
+            Rehearsal(extractor, playing, bool(backend), plain, each, max(1, count), seed, temper)
+            for each, seed in zip(chosen, seeds, strict=True)
+        )
+        return list(
+            zip(chosen, workers.map("Rehearsing streams", Rehearsal.play, jobs, len(chosen)), strict=True)
+        )
+
+    def learn(taught: Taught, linkage: Linkage | None = None) -> Backend:
+        linkage = linkage or fit_linkage(taught, rng)
+        return Backend(
+            plda, linkage, fit_arrival(taught, rng), fit_estimator(taught, rng), fit_familiarity(taught)
+        )
+
+    if prior:
+        taught = rehearse(prior := replace(prior, plda=plda), sessions // 2, temper=0)
+        estimator = fit_estimator(taught, rng, prior.estimator)
+        return replace(prior, estimator=estimator, familiarity=fit_familiarity(taught, prior.familiarity))
+    backend = learn(rehearse(learn(rehearse(None, 1, every=3)), 1))
+    earlier = rehearse(backend, sessions // 2)
+    later = rehearse(learn(earlier), sessions)
+    backend = learn(later, fit_linkage([*earlier, *later], rng))
+    # The other classifiers read the linkage's scores, so they are fitted once more to the one that stays.
+    return learn(rehearse(backend, sessions, _TEMPER / 3), backend.linkage)
+
+
+def _blank_backend(plda: Plda) -> Backend:
     """For the first rehearsal, which asks none of its classifiers."""
     blank, wide = Perceptron((), ()), np.array([-np.inf, np.inf])
     familiarity = Familiarity(wide[:1], wide[1:], np.full(len(VOICES), 1e9), wide)
@@ -40,17 +96,14 @@ def blank_backend(plda: Plda) -> Backend:
 
 def fit_linkage(taught: Taught, rng: Generator) -> Linkage:
     pairs = _stacked([rows for _, each in taught for rows in each.pairs])
-    steps = min(STEPS, 1000 + len(pairs) // 40)
-    return Linkage(fit_perceptron(pairs[:, :-1], pairs[:, -1:], HIDDEN, steps, rng, decay=DECAY))
-
-
-STEPS, HIDDEN, DECAY = 16000, [48, 24], 1.5e-3
+    steps = min(12000, 1000 + len(pairs) // 40)
+    return Linkage(_committee(pairs[:, :-1], pairs[:, -1:], [40, 20], steps, 2, rng))
 
 
 def fit_arrival(taught: Taught, rng: Generator) -> ArrivalClassifier:
     arrivals = _stacked([row for talkgroup, each in taught if talkgroup.ordinary for row in each.arrivals])
     steps = min(4000, 500 + len(arrivals) // 20)
-    return ArrivalClassifier(fit_perceptron(arrivals[:, :-2], arrivals[:, -2:], [24], steps, rng, decay=1e-3))
+    return ArrivalClassifier(_committee(arrivals[:, :-2], arrivals[:, -2:], [16], steps, 3, rng))
 
 
 def fit_estimator(taught: Taught, rng: Generator, prior: Estimator | None = None) -> Estimator:
@@ -87,6 +140,13 @@ def fit_estimator(taught: Taught, rng: Generator, prior: Estimator | None = None
     )
 
 
+def _committee(
+    inputs: Floats, targets: Floats, hidden: list[int], steps: int, members: int, rng: Generator
+) -> Perceptron:
+    # With less decay they learn to recognise each simulated session, and lump voices on real radio.
+    return averaged([fit_perceptron(inputs, targets, hidden, steps, rng, decay=1e-3) for _ in range(members)])
+
+
 def _stacked(rows: list[Floats]) -> Floats:
     if not rows:
         raise TrainingError("the speakers for the estimator have too little speech")
@@ -96,13 +156,13 @@ def _stacked(rows: list[Floats]) -> Floats:
 def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:
     features = np.vstack([each.cluster_features for each in examples])
     truth = np.vstack([each.cluster_truth for each in examples])
-    # A cluster matters to K by its share of its window; the root leaves small ones enough to be learnt.
+    # A cluster matters to K by its share of its window; the power leaves small ones enough to be learnt.
     importance = np.concatenate(
         [each.importance * (each.sizes / each.sizes.sum()) ** 0.7 for each in examples]
     )
     drawn = rng.choice(len(features), 400_000, p=importance / importance.sum())
     # Trained for longer, it learns the quirks of each simulated system, and does worse on others.
-    return fit_perceptron(features[drawn], truth[drawn], [32], 2000, rng, decay=1e-3)
+    return _committee(features[drawn], truth[drawn], [32], 3000, 4, rng)
 
 
 def fit_familiarity(taught: Taught, prior: Familiarity | None = None) -> Familiarity:

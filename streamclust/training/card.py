@@ -18,13 +18,18 @@ def model_card(
     credits: str,
 ) -> str:
     gaussians, _, rank = extractor.variability.loadings.shape
-    origin = f"Kept from the model `{base.fingerprint[:16]}`" if base else "Fitted to the same speech as PLDA"
+    origin = f"Kept from the model `{base.fingerprint[:16]}`" if base else "Fitted to that speech"
     rows = {
         "Embedding": f"An i-vector of {rank} from {gaussians} Gaussians"
+        + (
+            f", beside {len(extractor.tdnn.exit.bias)} outputs of a time-delay network"
+            if extractor.tdnn
+            else ""
+        )
         + (", fused with the network in `network.onnx`" if extractor.network else ""),
+        "Training speech": _amount(fitting),
         "Speech detector and i-vector extractor": origin,
-        "Speech for PLDA": _amount(fitting),
-        "Other speech, for the quality estimator": _amount(calibrating),
+        "Other speech, for the linkage and the quality estimator": _amount(calibrating),
         "Codecs in the radio simulation": ", ".join(dict.fromkeys(codec.encoder for codec in codecs)),
         "Seed": str(seed),
     }

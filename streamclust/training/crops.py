@@ -109,7 +109,7 @@ def _disturb(power: Floats, rng: Generator) -> Floats:
 
     def curves(spread_db: Floats | float) -> Floats:
         ripples = np.cos(np.pi * np.arange(1, 9)[:, None] * place) / np.arange(1, 9)[:, None] ** 0.7
-        return np.exp(rng.normal(size=(count, 1, 8)) @ ripples * spread_db * _DB).astype(np.float32)
+        return np.array(np.exp(rng.normal(size=(count, 1, 8)) @ ripples * spread_db * _DB), np.float32)
 
     level = power.mean(axis=(1, 2), keepdims=True)
     hiss = rng.standard_exponential(power.shape[1:], np.float32) * 0.7 + 0.3
@@ -122,7 +122,8 @@ def _disturb(power: Floats, rng: Generator) -> Floats:
     cut_db = np.maximum(sometimes(0.4, 0, 0.16) - place, 0) + np.maximum(
         place - 1 + sometimes(0.3, 0, 0.12), 0
     )
-    return power * (curves(sometimes(0.85, 0.5, 3.5)) * np.exp(-250 * _DB * cut_db).astype(np.float32))
+    colouring: Floats = curves(sometimes(0.85, 0.5, 3.5)) * np.exp(-250 * _DB * cut_db).astype(np.float32)
+    return power * colouring
 
 
 def _masked(inputs: Floats, rng: Generator) -> Floats:

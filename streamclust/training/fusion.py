@@ -1,4 +1,4 @@
-"""Joining a neural embedding to a model's i-vector."""
+"""Joining a neural embedding to a model's: our own network, or a user's."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,13 +9,14 @@ from numpy.random import Generator
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.network import Network
+from streamclust.embedding.tdnn import Affine, Tdnn
 from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.embedding.whitening import Whitening
 from streamclust.errors import MissingExtraError, ModelError, TrainingError
 from streamclust.model.model import Model
 from streamclust.training.corpus import Speech
 from streamclust.training.listening import labelled, listen
-from streamclust.training.plda import fit_plda
+from streamclust.training.plda import with_block
 from streamclust.training.recipe import Recipe
 from streamclust.training.simulation import training_traffic
 from streamclust.training.workers import Workers
@@ -47,9 +48,29 @@ def fuse(
     data = labelled(talkgroups)
     neural = np.array([each for talkgroup in talkgroups for each in talkgroup.neural])
     whitening = Whitening.fit(neural, recipe.network_dimensions)
-    ivectors, conditions = np.hsplit(data.stored, [-CONDITIONS])
-    stored = np.hstack([ivectors, whitening.apply(neural), conditions])
-    return replace(extractor, network_whitening=whitening), fit_plda(replace(data, stored=stored))
+    known, conditions = np.hsplit(data.stored, [-CONDITIONS])
+    stored = np.hstack([known, whitening.apply(neural), conditions])
+    return replace(extractor, network_whitening=whitening), with_block(
+        base.backend.plda, 2 if base.extractor.tdnn else 1, replace(data, stored=stored)
+    )
+
+
+def add_tdnn(
+    extractor: Extractor,
+    plda: Plda,
+    tdnn: Tdnn,
+    speech: Speech,
+    recipe: Recipe,
+    rng: Generator,
+    workers: Workers,
+) -> tuple[Extractor, Plda]:
+    extractor = replace(extractor, tdnn=tdnn)
+    data = labelled(listen(extractor, *training_traffic(speech, recipe, rng), workers, "Simulating radios"))
+    ivectors, neural, conditions = np.hsplit(data.stored, [len(plda.mean), -CONDITIONS])
+    fitted = np.linalg.lstsq(
+        np.column_stack([ivectors, conditions, np.ones(len(neural), np.float32)]), neural
+    )[0]
+    return replace(extractor, imputation=Affine(fitted[:-1], fitted[-1])), with_block(plda, 1, data)
 
 
 def _download(repository: str, file: str) -> Path:

@@ -28,7 +28,6 @@ class Talkgroup:
     takes: list[int]
     neural: list[Floats | None]  # the network's embeddings, before any whitening
     ordinary: bool = True  # if not, the estimator learns from it, but it does not count as familiar
-    spoken: list[tuple[float, float]] | None = None  # of a recorded session: each segment's time and duration
 
 
 def listen(

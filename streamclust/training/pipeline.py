@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +13,19 @@ from streamclust.audio.features import FrontEnd
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.network import Network
-from streamclust.errors import TrainingError
+from streamclust.embedding.tdnn import Tdnn
+from streamclust.errors import MissingExtraError, TrainingError
 from streamclust.model.backend import Backend
 from streamclust.model.folder import save_model
 from streamclust.model.model import Model
-from streamclust.training.backend import fit_judge
+from streamclust.training.calibration import fit_backend
 from streamclust.training.card import model_card
 from streamclust.training.codecs import available_codecs
 from streamclust.training.corpus import Speech, read_corpus
+from streamclust.training.crops import Crops
 from streamclust.training.detector import fit_detector
 from streamclust.training.extractor import fit_extractor, observe_traffic
-from streamclust.training.fusion import fuse
+from streamclust.training.fusion import add_tdnn, fuse
 from streamclust.training.listening import labelled, listen
 from streamclust.training.plda import fit_plda, refit_plda
 from streamclust.training.recipe import Recipe
@@ -32,6 +36,7 @@ FEWEST_SPEAKERS = 20  # for a new extractor or network, beside those for the est
 FEWEST_TO_REFIT = 3
 FEWEST_TO_CALIBRATE = 3
 _HELD_ASIDE_SHARE = 0.25
+_CHECKPOINTS = "checkpoint-*"
 
 
 @dataclass(frozen=True)
@@ -44,29 +49,37 @@ class Order:
     calibrate: Sequence[Path] = ()
     base: Model | None = None  # its i-vector extractor is kept
     network: Network | None = None  # to fuse with the base's extractor
+    tdnn_steps: int = 0  # for which to train our own network
     credits: str = ""
     seed: int = 0
 
 
 def train(order: Order, recipe: Recipe, workers: Workers) -> Model:
-    if order.out.exists() and (not order.out.is_dir() or any(order.out.iterdir())):
-        raise TrainingError(f"{order.out} exists already; give --out a new or empty folder")
+    """Each stage's draws depend on the seed alone, so it can be run again by itself."""
+    _check(order)
     order.out.mkdir(parents=True, exist_ok=True)  # fail now, and not after half an hour
-    codecs = available_codecs()
+    codecs, base = available_codecs(), order.base
     rng = np.random.default_rng(order.seed)
     fitting, calibrating = _read(order, rng, workers)
-    prior = None
-    if not order.base:
-        extractor, plda = _from_scratch(fitting, recipe, rng, workers)
-    elif order.network:
-        extractor, plda = fuse(order.base, order.network, fitting, recipe, rng, workers)
-    else:
-        extractor, prior = order.base.extractor, order.base.backend
+    extractor, plda = (
+        (base.extractor, base.backend.plda) if base else _from_scratch(fitting, recipe, rng, workers)
+    )
+    plain, prior = None, base.backend if base and not order.tdnn_steps else None
+    if order.tdnn_steps:
+        tdnn, plain = _train_tdnn(order, extractor, fitting, recipe, workers), plda
+        rng = np.random.default_rng([order.seed, 3])
+        extractor, plda = add_tdnn(extractor, plda, tdnn, fitting, recipe, rng, workers)
+    elif base and order.network:
+        extractor, plda = fuse(base, order.network, fitting, recipe, rng, workers)
+    elif base:
         talkgroups = listen(extractor, *training_traffic(fitting, recipe, rng), workers, "Simulating radios")
-        plda = refit_plda(prior.plda, labelled(talkgroups), len(fitting.speakers))
-    judge = calibrate(extractor, plda, calibrating, recipe, order.seed, workers, prior)
-    card = model_card(extractor, fitting, calibrating, codecs, order.base, order.seed, order.credits)
-    return save_model(order.out, extractor, judge, card)
+        plda = refit_plda(plda, labelled(talkgroups), len(fitting.speakers))
+    backend = calibrate(extractor, plda, calibrating, recipe, order.seed, workers, plain, prior)
+    card = model_card(extractor, fitting, calibrating, codecs, base, order.seed, order.credits)
+    model = save_model(order.out, extractor, backend, card)
+    for checkpoint in order.out.glob(_CHECKPOINTS):
+        checkpoint.unlink()
+    return model
 
 
 def calibrate(
@@ -76,13 +89,40 @@ def calibrate(
     recipe: Recipe,
     seed: int,
     workers: Workers,
+    plain: Plda | None = None,
     prior: Backend | None = None,
 ) -> Backend:
-    """The last stage. Its draws depend on the seed alone, so it can be run again by itself."""
-    rng = np.random.default_rng([seed, 1])
-    traffic = calibration_traffic(speech, recipe.calibration_systems, rng)
+    """`plain` is the PLDA of the i-vector alone, if the classifiers are to serve that too."""
+    traffic = calibration_traffic(speech, recipe.calibration_systems, np.random.default_rng([seed, 1]))
     talkgroups = listen(extractor, traffic, recipe.calibration_systems, workers, "Simulating talkgroups")
-    return fit_judge(plda, talkgroups, recipe.sessions_per_system, rng, workers, prior)
+    rng = np.random.default_rng([seed, 4])
+    return fit_backend(extractor, plda, plain, talkgroups, recipe.sessions_per_system, rng, workers, prior)
+
+
+def _check(order: Order) -> None:
+    if order.out.exists() and (
+        not order.out.is_dir() or any(not path.match(_CHECKPOINTS) for path in order.out.iterdir())
+    ):
+        raise TrainingError(f"{order.out} exists already; give --out a new or empty folder")
+    if not order.tdnn_steps:
+        return
+    if order.network or (order.base and (order.base.extractor.tdnn or order.base.extractor.network)):
+        raise TrainingError(
+            "--tdnn-steps adds to an i-vector alone: leave out --onnx, and any --from that has a network"
+        )
+    if not find_spec("torch"):
+        raise MissingExtraError("--tdnn-steps", "train")
+
+
+def _train_tdnn(order: Order, extractor: Extractor, speech: Speech, recipe: Recipe, workers: Workers) -> Tdnn:
+    from streamclust.training.tdnn import fit_network
+
+    rng = np.random.default_rng([order.seed, 2])
+    crops = Crops.gather(speech, extractor.front_end, extractor.detector, recipe.network_passes, rng, workers)
+    # A run with other speech or settings must not take this one up.
+    checkpoint = order.out / f"checkpoint-{order.seed}-{order.tdnn_steps}-{crops.bands.shape[1]}.pt"
+    track = partial(workers.steps, "Training the network")
+    return fit_network(crops, order.tdnn_steps, order.seed, checkpoint, track).exported()
 
 
 def _from_scratch(speech: Speech, recipe: Recipe, rng: Generator, workers: Workers) -> tuple[Extractor, Plda]:
@@ -106,7 +146,7 @@ def _read(order: Order, rng: Generator, workers: Workers) -> tuple[Speech, Speec
         # The estimator needs long windows, so those who say most are the likelier to be held aside.
         by_length = sorted(speech.speakers, key=lambda name: -speech.seconds(name) * rng.lognormal(0, 0.5))
         aside = set(by_length[: max(FEWEST_TO_CALIBRATE, round(_HELD_ASIDE_SHARE * len(by_length)))])
-    fewest = FEWEST_TO_REFIT if order.base and not order.network else FEWEST_SPEAKERS
+    fewest = FEWEST_TO_REFIT if order.base and not (order.network or order.tdnn_steps) else FEWEST_SPEAKERS
     fitting = set(speech.speakers) - aside
     if len(fitting) < fewest or len(aside) < FEWEST_TO_CALIBRATE:
         raise TrainingError(

@@ -11,6 +11,7 @@ from streamclust.clustering.labels import compact
 from streamclust.embedding.voiceprint import CONDITIONS
 
 DIMENSIONS = 100
+BLOCK_DIMENSIONS = 64  # of each embedding, where there are several
 OTHER_RADIO = 0.25  # how often a speaker is taken to come back on another radio within one window
 # Training voices look further apart than those of one talkgroup will: they come from several corpora,
 # the extractor has met them, and a short recording's words are counted as part of its voice.
@@ -54,6 +55,24 @@ def fit_plda(data: Labelled) -> Plda:
         plda = Plda(*(part.astype(np.float32) for part in parts))
         gain, precision = _reliability(plda, unshifted @ plda.transform, weights, voices, cues)
     return replace(plda, gain=gain, precision=precision)
+
+
+def with_block(plda: Plda, blocks: int, data: Labelled) -> Plda:
+    """Extend the PLDA of a voiceprint's first `blocks` to a last one, which counts as much as each.
+
+    The blocks stay independent. One PLDA over both leans on the network, which knows the training speakers
+    by heart, and does worse on real radio.
+    """
+    added = fit_plda(replace(data, stored=data.stored[:, len(plda.mean) :]))
+    old, new = slice(-blocks * BLOCK_DIMENSIONS, None), slice(-BLOCK_DIMENSIONS, None)
+    share = plda.between[old].sum() / blocks / added.between[new].sum()
+    return replace(
+        plda,
+        mean=np.concatenate([plda.mean, added.mean]),
+        transform=linalg.block_diag(plda.transform[:, old], added.transform[:, new] * np.sqrt(share)),
+        between=np.concatenate([plda.between[old], added.between[new] * share]),
+        systems=linalg.block_diag(plda.systems[old, old], added.systems[new, new] * share),
+    )
 
 
 def refit_plda(prior: Plda, data: Labelled, speakers: int) -> Plda:

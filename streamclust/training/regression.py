@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 
 from streamclust.arrays import Floats
 from streamclust.perceptron import Perceptron
@@ -78,6 +78,18 @@ def fit_perceptron(
             power += 0.01 * (gradient**2 + 1e-12 - power)
             parameter -= rate * momentum / np.sqrt(power)
     return _unscaled(weights, biases, centre, spread)
+
+
+def averaged(members: Sequence[Perceptron]) -> Perceptron:
+    """One wider perceptron whose log odds are the members' mean. It varies less with the seed."""
+    first, *middle, last = zip(*(each.weights for each in members), strict=True)
+    *hidden, output = zip(*(each.biases for each in members), strict=True)
+    weights = (
+        np.hstack(first),
+        *(linalg.block_diag(*layer) for layer in middle),
+        np.vstack(last) / len(members),
+    )
+    return Perceptron(weights, (*map(np.concatenate, hidden), np.mean(output, axis=0)))
 
 
 def _gradients(

@@ -1,4 +1,4 @@
-"""Sessions played through the real engine with the truth at hand, to collect what its classifiers learn from."""
+"""Sessions played through the real engine with the truth at hand, for its classifiers to learn from."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,12 +11,14 @@ from scipy import special
 
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.linkage import Comparison, Linkage
+from streamclust.backend.plda import Plda
 from streamclust.backend.window import Window
 from streamclust.clustering.labels import by_first_appearance, numbered
 from streamclust.clustering.method import Method
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.model.backend import Backend
+from streamclust.model.conversion import Conversion
 from streamclust.model.model import Model
 from streamclust.quality.estimator import ONE_VOICE_SHARE, Estimate, Estimator
 from streamclust.quality.purity import Purities, contingency, purities
@@ -30,10 +32,11 @@ from streamclust.training.listening import Talkgroup
 from streamclust.training.scripts import Script, draw_script
 
 _GROWTH = 0.25  # between re-clusterings; slower than a real stream's, as neighbours teach the same
-_SMALL_WINDOW_SHARE = 0.1  # of sessions, so that voices leave the window and return
+_SMALL_WINDOW_SHARE = 0.2  # of sessions, so that voices leave the window and return
+_WITHOUT_TDNN_SHARE = 0.14
 _PAIRS_KEPT = 24  # of one comparison
-_RIVAL_IMPORTANCE = 0.1
-_SPOILT_SHARE = 0.1  # of clusterings, also shown with errors that only a user or another method would make
+_RIVAL_IMPORTANCE = 0.4
+_SPOILT_SHARE = 0.3  # of clusterings, also shown with errors that only a user or another method would make
 _METHOD_SHARES = {
     Method.AUTO: 0.89,
     Method.VB: 0.03,
@@ -73,6 +76,7 @@ class _Truth:
     lessons: Lessons
     rng: Generator
     trained: bool  # if not, the classifiers are blanks, and a rule on the cosine stands in
+    reluctance: float = 1.0  # on the odds of every join
     window: Indices = field(default_factory=lambda: np.zeros(0, int))  # the voice of each of its turns
     arriving: int = 0
     heard: dict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))  # by speaker id
@@ -87,6 +91,7 @@ class _Linkage(Linkage):
     ) -> Floats:
         if self.truth.trained:
             chances = super().probabilities(comparison)
+            chances = chances / (chances + (1 - chances) * self.truth.reluctance + 1e-9)
         else:
             chances = special.expit(12 * (comparison.features[..., 0] - 0.3)) * comparison.valid
         if pieces is not None and clusters is not None and comparison.valid.any():
@@ -123,7 +128,9 @@ class _Arrival(ArrivalClassifier):
             np.append(arrival_features(comparison, chances, away), outcome).astype("f2")
         )
         alike = [truth.heard[id][voice] / truth.heard[id].total() for id in speakers]
-        kept = truth.rng.random(len(speakers)) < 0.2 + 2 * chances * (1 - chances)
+        kept = truth.rng.random(len(speakers)) < (0.2 + 2 * chances * (1 - chances)) * 40 / (
+            20 + len(truth.window)
+        )
         truth.lessons.pairs.append(np.column_stack([comparison.features[0], alike])[kept].astype("f2"))
         if truth.trained:
             return super().weigh(comparison, chances, speakers, away)
@@ -161,14 +168,21 @@ class Rehearsal:
     extractor: Extractor
     backend: Backend
     trained: bool
+    plain: Plda | None  # for the i-vector alone, where the extractor also has a network
     talkgroup: Talkgroup
     sessions: int
     seed: int
+    # The spread of a session's log odds of joining. A linkage that met only one habit of splitting or
+    # lumping would learn to make up for it, and the next round would swing back.
+    temper: float = 0.0
 
     def play(self) -> Lessons:
         rng, lessons = np.random.default_rng(self.seed), Lessons()
         for _ in range(self.sessions):
-            truth, backend = _Truth(lessons, rng, self.trained), self.backend
+            truth, backend = _Truth(lessons, rng, self.trained, rng.lognormal(0, self.temper)), self.backend
+            script, familiar = draw_script(self.talkgroup, rng), len(lessons.adaptations)
+            if as_upgraded := self.plain and rng.random() < _WITHOUT_TDNN_SHARE:
+                script, backend = self._without_tdnn(script, rng)
             recording = replace(
                 backend,
                 linkage=_Linkage(backend.linkage.classifier, truth),
@@ -176,11 +190,31 @@ class Rehearsal:
                 estimator=_Estimator(**vars(backend.estimator), truth=truth),
             )
             method = list(_METHOD_SHARES)[rng.choice(len(_METHOD_SHARES), p=list(_METHOD_SHARES.values()))]
-            size = int(rng.integers(20, 80)) if rng.random() < _SMALL_WINDOW_SHARE else StreamSettings.window
+            size = (
+                round(np.exp(rng.uniform(1.8, 4.5)))
+                if rng.random() < _SMALL_WINDOW_SHARE
+                else StreamSettings.window
+            )
             settings = StreamSettings(method, size, growth=_GROWTH)
             stream = Stream(model=Model(self.extractor, recording, Path(), "", ""), settings=settings)
-            _play(stream, draw_script(self.talkgroup, rng), truth)
+            _play(stream, script, truth)
+            if as_upgraded:
+                del lessons.adaptations[familiar:]
         return lessons
+
+    def _without_tdnn(self, script: Script, rng: Generator) -> tuple[Script, Backend]:
+        """The classifiers also serve models that have only an i-vector, and streams upgraded from one."""
+        earlier = replace(self.extractor, tdnn=None, imputation=None)
+        stripped, imputed = (
+            Conversion.between(self.extractor, earlier),
+            Conversion.between(earlier, self.extractor),
+        )
+        turns = [turn._replace(voiceprint=stripped(turn.voiceprint)) for turn in script.turns]
+        if self.plain and rng.random() < 0.4:
+            return script._replace(turns=turns), replace(self.backend, plda=self.plain)
+        count = int(len(turns) * rng.uniform(0.2, 0.9))
+        carried = [turn._replace(voiceprint=imputed(turn.voiceprint)) for turn in turns[:count]]
+        return script._replace(turns=carried + script.turns[count:]), self.backend
 
 
 def _play(stream: Stream, script: Script, truth: _Truth) -> None:
@@ -213,14 +247,17 @@ def _recluster(stream: Stream, voices: Indices, truth: _Truth) -> None:
         *rivals[:: 1 + len(rivals) // 3],
     ]
     if truth.rng.random() < _SPOILT_SHARE:
+        kept = len(truth.lessons.pairs)
         assess(stream.model.backend, [turn.embedded for turn in job.turns], _spoilt(labels, truth.rng), 0)
+        del truth.lessons.pairs[kept:]  # the linkage would learn that a wide cluster takes anybody
 
 
 def _spoilt(labels: Indices, rng: Generator) -> Indices:
-    """With clusters merged, or some turns set apart or swapped."""
-    heirs, chosen = np.arange(labels.max() + 1), rng.random(len(labels)) < rng.uniform(0, 1.2)
+    """With clusters merged, or some turns set apart or swapped, or cut by time alone."""
+    heirs, chosen = np.arange(labels.max() + 1), rng.random(len(labels)) < rng.uniform(0, 1.5)
     for _ in range(int((3 * len(heirs)) ** rng.random())):
         heirs[heirs == rng.choice(heirs)] = rng.choice(heirs)
     apart = np.where(chosen, len(heirs) + np.arange(len(labels)), labels)
     swapped = np.where(chosen, rng.permutation(labels), labels)
-    return by_first_appearance([heirs[labels], heirs[labels], apart, swapped][rng.integers(4)])
+    kinds = [heirs[labels], heirs[labels], 0 * labels, apart, swapped, np.sort(labels)]
+    return by_first_appearance(kinds[rng.integers(len(kinds))])

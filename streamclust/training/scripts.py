@@ -13,11 +13,12 @@ from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.clustering.labels import members, numbered
 from streamclust.embedding.geometry import mean_by_cluster, squared_distances
-from streamclust.training.realism import on_duty, on_foreign_system, with_strays
 from streamclust.training.listening import Talkgroup
+from streamclust.training.realism import on_console, on_duty, on_foreign_system, with_strays
 
-_MOST_TURNS = 500
-_DISPATCH_SHARE = 0.6
+_TURNS = (20, 700)  # the range of a session's limit
+_SOLO_SHARE = 0.07  # of sessions: one voice that talks and talks, as on a paging channel
+_DISPATCH_SHARE = 0.5
 _FOREIGN_SHARE = 0.55  # of sessions, that are made more like real traffic than simulated radios can
 _UNTIMED_SHARE = 0.12
 _SILENCE_SECONDS = 0.6  # in a turn beside its speech
@@ -30,35 +31,28 @@ class Script(NamedTuple):
 
 def draw_script(talkgroup: Talkgroup, rng: Generator) -> Script:
     voices, voiceprints = numbered(talkgroup.voices), talkgroup.voiceprints
-    if talkgroup.spoken:
-        order = _excerpt(voices, rng)
-        times, durations = np.array([talkgroup.spoken[index] for index in order], float).T
+    foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
+    if (kind := rng.random()) < _SOLO_SHARE:
+        order = rng.permutation(np.flatnonzero(voices == rng.choice(np.argsort(-np.bincount(voices))[:2])))
+        voiceprints = on_console(voiceprints, order, foreign, rng)
+        pauses: Floats = rng.lognormal(rng.uniform(0, 5), 1, len(order))
+    elif kind < _SOLO_SHARE + _DISPATCH_SHARE and voices.max() >= 3:
+        cast = _cast(talkgroup, voices, rng)
+        order, pauses = _dispatch(voices, cast, rng)
+        voiceprints = with_strays(on_duty(voiceprints, voices, cast[:2], foreign, rng), order, foreign, rng)
     else:
-        foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
-        if rng.random() < _DISPATCH_SHARE and voices.max() >= 3:
-            cast = _cast(talkgroup, voices, rng)
-            order, pauses = _dispatch(voices, cast, rng)
-            voiceprints = on_duty(voiceprints, voices, cast[:2], foreign, rng)
-            voiceprints = with_strays(voiceprints, order, foreign, rng)
-        else:
-            order, pauses = _open(voices, rng)
-            foreign *= rng.random() < 0.5
-        voiceprints = on_foreign_system(voiceprints, foreign, rng)
-        durations = np.array([voiceprints[index].speech_seconds for index in order]) + _SILENCE_SECONDS
-        times = np.cumsum(pauses + durations) - durations
-    timed = rng.random() > _UNTIMED_SHARE and np.isfinite(times).all()
-    turns = zip(order, times.tolist(), durations.tolist(), radio_ids(voices[order], rng), strict=True)
-    return Script(
-        [EmbeddedTurn(voiceprints[i], time if timed else None, *rest) for i, time, *rest in turns],
-        voices[order],
-    )
-
-
-def _excerpt(voices: Indices, rng: Generator) -> Indices:
-    """A stretch of a recorded session, sometimes without some of its people."""
-    kept = np.flatnonzero((rng.random(voices.max() + 1) >= rng.choice([0, 0, 0.2]))[voices])
-    kept = kept if len(kept) else np.arange(len(voices))
-    return kept[int(max(0, rng.uniform(-0.3, 0.7)) * len(kept)) :][:_MOST_TURNS]
+        order, pauses = _open(voices, rng)
+        # Without a console's steadiness, a lone foreign voice looks like a fleet, and teaches lumping.
+        foreign *= rng.random() < 0.5 and len(set(voices[order])) > 2
+    # Many short sessions teach more than a few long ones, which are needed too.
+    count = round(np.exp(rng.uniform(*np.log(_TURNS))))
+    order, pauses = order[:count], pauses[:count]
+    spoken = on_foreign_system([voiceprints[index] for index in order], foreign, rng)
+    durations = np.array([each.speech_seconds for each in spoken]) + _SILENCE_SECONDS
+    times = (np.cumsum(pauses + durations) - durations).tolist()
+    times = times if rng.random() > _UNTIMED_SHARE else [None] * len(times)
+    turns = map(EmbeddedTurn, spoken, times, durations.tolist(), radio_ids(voices[order], rng))
+    return Script(list(turns), voices[order])
 
 
 def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:
@@ -71,16 +65,22 @@ def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:
         [1, 3, 12, 40, len(voices)], p=[0.06, 0.06, 0.18, 0.45, 0.25] if people > 6 else [0, 0, 0.3, 0.4, 0.3]
     )
     said = [rng.permutation(groups[talker])[:most] for talker in talkers]
+    if rng.random() < 0.4:  # passers-by
+        others = np.setdiff1d(np.arange(len(groups)), talkers)
+        said += [
+            groups[each][: rng.geometric(0.6)]
+            for each in rng.permutation(others)[: rng.integers(2 * people + 2)]
+        ]
     order = np.concatenate(said)
-    if (habit := rng.random()) < 0.7:
+    if (habit := rng.random()) < 0.65:
         places = rng.random(len(order))
-    elif habit < 0.85:  # round the table
+    elif habit < 0.88:  # round the table
         places = np.concatenate([np.arange(len(each)) + rng.random() for each in said])
     else:  # in runs, as a long turn is when pauses cut it up
         places = np.concatenate(
             [rng.random(len(each))[np.cumsum(rng.random(len(each)) < 0.4) - 1] for each in said]
         )
-    order = order[np.argsort(places)][:_MOST_TURNS]
+    order = order[np.argsort(places)]
     return order, rng.exponential(np.exp(rng.uniform(-0.7, 2.5)), len(order))
 
 
@@ -129,19 +129,19 @@ def _dispatch(voices: Indices, cast: list[int], rng: Generator) -> tuple[Indices
             pair = (
                 pair if rng.random() < carries_on else [unit() if rng.random() < third else pair[1], pair[0]]
             )
-    return np.array(order[:_MOST_TURNS]), np.array(pauses[:_MOST_TURNS])
+    return np.array(order), np.array(pauses)
 
 
 def radio_ids(voices: Indices, rng: Generator) -> list[str | None]:
     """None at all, useless ones, or each person's own with the faults of radios and recorders."""
     count, people = len(voices), int(voices.max()) + 1
-    kind = rng.choice(["none", "random", "few", "faulty"], p=[0.42, 0.07, 0.05, 0.46])
+    kind = rng.choice(["none", "random", "few", "faulty"], p=[0.4, 0.06, 0.07, 0.47])
     if kind == "none":
         return [None] * count
     if kind == "random":
         radios = rng.integers(round(np.exp(rng.uniform(0.5, 7))), size=count)
     elif kind == "few":
-        radios = rng.integers(rng.choice([1, 1, 2, 4]), size=people)[voices]
+        radios = (rng.geometric(rng.uniform(0.4, 0.95), people))[voices]  # as behind a repeater or a patch
     else:
         faults = rng.choice([0, 0.5, 1, 1.5], p=[0.15, 0.3, 0.4, 0.15])
         first, second = np.arange(people), np.arange(people, 2 * people)
@@ -155,9 +155,9 @@ def radio_ids(voices: Indices, rng: Generator) -> list[str | None]:
             if rng.random() < 0.17 * faults:
                 swapped = group[rng.integers(len(group) + 1) :]
                 radios[swapped] = second[voices[swapped]]
-        wrong = rng.random(count) < faults * rng.uniform(0, 0.12)
+        wrong = rng.random(count) < 0.03 + faults * rng.uniform(0, 0.1)
         radios = np.where(
-            wrong, np.roll(radios, 1) if rng.random() < 0.7 else rng.permutation(radios), radios
+            wrong, np.roll(radios, 1) if rng.random() < 0.5 else rng.permutation(radios), radios
         )
     missing = rng.random(count) < max(0, rng.uniform(-0.15, 0.45))
     return [None if gone else str(radio) for radio, gone in zip(radios, missing, strict=True)]

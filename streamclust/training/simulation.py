@@ -25,15 +25,15 @@ _TALK, _DISPATCH, _CURT = (2.1, 0.6), (1.35, 0.8), (0.8, 0.4)
 _LENGTH_SHARES = {_TALK: 0.33, _DISPATCH: 0.62, _CURT: 0.05}
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.35, 12.0
 _DISPATCHERS = 2  # in a talkgroup
-_DISPATCHER_TURNS = (40, 160)
-_OTHER_ROUTE_SHARE = 0.15  # of voices, that have a minority of their turns on another radio
+_DISPATCHER_TURNS = (40, 200)
+_OTHER_ROUTE_SHARE = 0.08  # of voices, that have a minority of their turns on another radio
 _SQUELCH_TONE_SHARE = 0.06  # of talkgroups
 _SITE_EVERY = 9  # talkgroups
 _FLEET_SHARE = 0.5
 _TAKE_PIECES = 6
 _MOST_TAKES = 16  # of one voice
 _VOICES_PER_SYSTEM = 40
-_TALKGROUP_SHAPES = ((12, 60), (25, 35), (60, 25), (40, 20), (40, 12))  # people, and the most turns of one
+_TALKGROUP_SHAPES = ((12, 60), (25, 35), (60, 25), (40, 30), (40, 12))  # people, and the most turns of one
 
 
 class Voice(NamedTuple):
@@ -169,9 +169,11 @@ def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterato
             [],
             list(_LENGTH_SHARES)[rng.choice(len(_LENGTH_SHARES), p=[*_LENGTH_SHARES.values()])],
         )
+        # One speed for all, or alike voices would be rarer than they are among real people.
+        speed, other_days = int(rng.choice((100, *SPEED_PERCENTS))), rng.choice([0, 0, 0.3, 1])
         for place, name in enumerate(rng.permutation(sorted(source))[:people]):
-            voice = Voice(str(name), int(rng.choice((100, *SPEED_PERCENTS))))
-            recordings = source[name] if rng.random() < 0.6 else [max(source[name], key=len)]
+            voice = Voice(str(name), speed)
+            recordings = source[name] if rng.random() < other_days else [max(source[name], key=len)]
             pieces = cut_pieces(recordings, int(most_turns ** rng.uniform(0.4, 1)), rng, lengths)
             if dispatches := place < _DISPATCHERS:
                 pieces = _dispatcher(recordings, rng, lengths)

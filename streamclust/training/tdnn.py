@@ -42,7 +42,7 @@ class Layer(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         normalised: Tensor = self.norm(self.linear(rows.flatten(0, -2)))
-        return normalised.unflatten(0, rows.shape[:-1])
+        return normalised.reshape(*rows.shape[:-1], -1)
 
     def exported(self) -> tdnn.Affine:
         return _exported(self.linear).then(_exported(self.norm))
@@ -57,13 +57,13 @@ class Block(nn.Module):
         self.squeeze, self.excite = nn.Linear(_CHANNELS, _SQUEEZED), nn.Linear(_SQUEEZED, _CHANNELS)
 
     def forward(self, rows: Tensor) -> Tensor:
-        change = self.widen(self.taps(_neighbours(self.narrow(rows).relu(), self.dilation)).relu())
+        change: Tensor = self.widen(self.taps(_neighbours(self.narrow(rows).relu(), self.dilation)).relu())
         gate: Tensor = self.excite(self.squeeze(change.mean(dim=1, keepdim=True)).relu()).sigmoid()
         return (rows + change * gate).relu()
 
     def exported(self) -> tdnn.Block:
-        layers = (each.exported() for each in (self.narrow, self.taps, self.widen))
-        return tdnn.Block(*layers, _exported(self.squeeze), _exported(self.excite))
+        narrow, taps, widen = (each.exported() for each in (self.narrow, self.taps, self.widen))
+        return tdnn.Block(narrow, taps, widen, _exported(self.squeeze), _exported(self.excite))
 
 
 class Network(nn.Module):
@@ -101,7 +101,7 @@ class Classifier(nn.Module):
 
     def forward(self, inputs: Tensor, voices: Tensor, rivals: Tensor, margin: float) -> Tensor:
         """Each crop is told from the batch's other voices and from a sample of the rest."""
-        chosen, places = torch.cat([voices, rivals]).unique(return_inverse=True)
+        chosen, places = torch.unique(torch.cat([voices, rivals]), return_inverse=True)
         own = places[: len(voices)]
         embeddings = functional.normalize(self.network(inputs).float())
         scores = (_SCALE * embeddings @ functional.normalize(self.centres[chosen]).T).float()
@@ -112,7 +112,7 @@ class Classifier(nn.Module):
 def fit_network(
     crops: Crops, steps: int, seed: int, checkpoint: Path, track: Callable[[range], Iterable[int]]
 ) -> Network:
-    """Each step's draws depend on the seed and its number alone, so a resumed run ends as a whole one does."""
+    """Each step's draws depend on the seed and its number alone, so a resumed run ends as a whole one."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     torch.manual_seed(seed)
@@ -124,9 +124,10 @@ def fit_network(
         torch.optim.AdamW(others, _RATE, weight_decay=0.01, fused=True),
     ]
     done = 0
+    parts: list[nn.Module | torch.optim.Optimizer] = [model, *optimisers]
     if checkpoint.exists():
         done, *states = torch.load(checkpoint)
-        for part, state in zip([model, *optimisers], states, strict=True):
+        for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
     for step in track(range(done, steps)):
         frames = _CROP_FRAMES[step % len(_CROP_FRAMES)]
@@ -137,16 +138,12 @@ def fit_network(
         with torch.autocast("cpu", torch.bfloat16):
             loss = model(*map(torch.from_numpy, batch), margin)
         loss.backward()
-        LOSSES.append(loss.item())
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 200, 1, (1 - step / steps) / 0.7)
             optimiser.step()
             optimiser.zero_grad()
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:
             unfinished = checkpoint.with_suffix(".part")
-            torch.save([step + 1, *(part.state_dict() for part in [model, *optimisers])], unfinished)
+            torch.save([step + 1, *(part.state_dict() for part in parts)], unfinished)
             unfinished.replace(checkpoint)
     return model.network.eval()
-
-
-LOSSES = []

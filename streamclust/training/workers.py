@@ -39,8 +39,8 @@ class Workers:
                 results.append(pending.popleft().result())
         return results + [future.result() for future in pending]
 
-    def steps(self, title: str, count: int) -> Iterable[int]:
-        return self.progress.track(range(count), description=title)
+    def steps(self, title: str, count: int | range) -> Iterable[int]:
+        return self.progress.track(range(count) if isinstance(count, int) else count, description=title)
 
 
 @contextmanager

@@ -1,23 +1,42 @@
 import numpy as np
-from streamclust.clustering.kinship import join_kin
+import pytest
 
 from streamclust import load_model
+from streamclust.backend.linkage import Linkage
+from streamclust.clustering import agglomerative
 from streamclust.quality.purity import purities
 from tests.windows import window
 
 
-def test_the_parts_of_each_voice_are_joined_and_the_voices_are_not():
+@pytest.fixture(scope="module")
+def linkage():
+    return load_model().backend.linkage
+
+
+def test_the_parts_of_each_voice_are_joined_and_the_voices_are_not(linkage):
     heard, truth = window(4, 24)
-    parts = 3 * truth + np.arange(96) // 32
-    labels = join_kin(heard, parts, lambda pairs: load_model().backend.kinship(pairs.cues)[:, 0])
-    assert purities(labels, truth).k == 1
+    assert purities(agglomerative.join(heard, linkage, 3 * truth + np.arange(96) // 32), truth).k == 1
 
 
-def test_a_cluster_that_seems_kin_to_two_voices_joins_only_one():
+@pytest.mark.parametrize("start", [np.zeros(72, int), np.arange(72)], ids=["one lump", "all apart"])
+def test_it_finds_the_speakers_from_either_end(linkage, start):
+    heard, truth = window(6, 12)
+    assert purities(agglomerative.cluster(heard, linkage, start, cuts=4), truth).k > 0.95
+
+
+def test_turns_under_the_wrong_speaker_go_home(linkage):
+    heard, truth = window(4, 12)
+    labels = np.where(np.arange(48) % 7 == 0, (truth + 1) % 4, truth)
+    assert purities(agglomerative.reassign(heard, linkage, labels), truth).k == 1
+
+
+def test_a_cluster_that_seems_to_be_two_voices_joins_only_one(linkage):
     heard, truth = window(2, 12)
+
+    class OnlyWithTheMixedCluster(Linkage):
+        def probabilities(self, comparison, pieces, clusters):
+            mixed = np.bincount(clusters) == 4
+            return (mixed[:, None] | mixed[comparison.candidates]) * comparison.valid * 1.0
+
     labels = np.where(np.arange(24) < 4, 2, truth)
-
-    def only_with_the_mixed_cluster(pairs):
-        return (np.bincount(pairs.labels)[pairs.smaller] == 4).astype(float)
-
-    assert join_kin(heard, labels, only_with_the_mixed_cluster).max() == 1
+    assert agglomerative.join(heard, OnlyWithTheMixedCluster(linkage.classifier), labels).max() == 1

@@ -22,13 +22,15 @@ def test_batched_updates_stay_within_a_hundredth_of_the_literal_k():
 
 def test_the_coarse_search_stays_within_a_hundredth_of_trying_every_size():
     heard, truth = window(8, 20)
-    estimator = load_model().backend.estimator
+    backend = load_model().backend
 
     def labels(size):
         rng = np.random.default_rng(size)
         return vq.quantise(heard.directions, vq.spread_codebook(heard.directions, size, rng), rng)
 
-    estimates = {size: estimator.estimate(heard, labels(size)).k for size in range(1, 41)}
+    estimates = {
+        size: backend.estimator.estimate(heard, backend.linkage, labels(size)).k for size in range(1, 41)
+    }
     searched, exhaustive = vq.search_size(40, estimates.get), max(estimates, key=estimates.get)
     assert purities(labels(searched), truth).k >= purities(labels(exhaustive), truth).k - 0.01
 

@@ -9,7 +9,7 @@ from tests.speech import turn
 def test_the_ivector_is_the_posterior_mean_written_out_plainly():
     extractor = load_model().extractor
     variability, background = extractor.variability, extractor.variability.background
-    rows, speech = observe(turn(0, seconds=2), extractor.front_end, extractor.detector)
+    rows, speech, _ = observe(turn(0, seconds=2), extractor.front_end, extractor.detector)
     rows, ubm = rows[speech], background.ubm
 
     densities = stats.norm.logpdf(rows[:, None, background.choosing], ubm.means, ubm.deviations).sum(axis=2)

@@ -111,6 +111,18 @@ def test_a_result_that_an_action_has_overtaken_is_dropped():
     assert speaker not in stream.clustering.labels.values()
 
 
+def test_speaker_actions_do_not_change_what_later_reclusterings_find():
+    def final_labels(renames):
+        stream = new_stream()
+        for number, each in enumerate(short_turns(range(8), 12, 1.0)):
+            stream.feed(each)
+            for _ in range(renames * (number == 20)):
+                stream.name_speaker(stream.speakers()[0].speaker, None)
+        return stream.plan().number, stream.recluster().labels
+
+    assert final_labels(0) == final_labels(1) == final_labels(2)
+
+
 def test_the_window_view_agrees_with_the_clustering():
     stream = new_stream(window=6)
     last = talk(stream, [0, 1], range(4), time=5.0)[-1]

@@ -8,12 +8,12 @@ from streamclust.model.folder import load_model
 from streamclust.quality.purity import purities
 from streamclust.stream.selection import assess, cluster_window
 from tests.speech import conversation, speaker_folders, turn
-from tests.windows import spoken, voiceprint
+from tests.windows import embedded, spoken
 from tools.unseen_channels import loud_pump, pump_and_beep
 
 
 @pytest.fixture(scope="module")
-def judge():
+def backend():
     return load_model().backend
 
 
@@ -26,10 +26,10 @@ def last_clustering(clips):
 
 @pytest.mark.parametrize("method", Method)
 def test_every_method_tells_real_speakers_apart_and_knows_how_well(method):
-    voiceprints, truth = spoken(8, 20)
+    turns, truth = spoken(8, 20)
     stream = Stream(settings=StreamSettings(method=method))
-    for number, each in enumerate(voiceprints):
-        stream.feed(Segment(turn(number % 8, number // 8, 3.0), voiceprint=each))
+    for number, each in enumerate(turns):
+        stream.feed(Segment(turn(number % 8, number // 8, 3.0), voiceprint=each.voiceprint))
     clustering = stream.recluster()
     true_k = purities(clustering.labels.values(), truth).k
     assert true_k > (
@@ -38,19 +38,19 @@ def test_every_method_tells_real_speakers_apart_and_knows_how_well(method):
     assert clustering.quality.k == pytest.approx(true_k, abs=0.15)
 
 
-def test_vq_keeps_the_size_with_the_highest_estimated_k(judge):
-    verdict = cluster_window(judge, spoken(8, 20)[0], np.arange(160), Method.VQ, 0.8, 0)
+def test_vq_keeps_the_size_with_the_highest_estimated_k(backend):
+    verdict = cluster_window(backend, spoken(8, 20)[0], np.arange(160), Method.VQ, 0.8, 0)
     assert len({each.clusters for each in verdict.candidates}) > 5
     assert (verdict.k, len(verdict.purity)) == max((each.k, each.clusters) for each in verdict.candidates)
 
 
 @pytest.mark.parametrize("method", Method)
 @pytest.mark.parametrize("count", [1, 2])
-def test_the_first_segments_get_a_finite_answer_that_is_not_usable(judge, method, count):
-    verdict = cluster_window(judge, spoken(count, 1)[0], np.arange(count), method, 0.8, 0)
+def test_the_first_segments_get_a_finite_answer_that_is_not_usable(backend, method, count):
+    verdict = cluster_window(backend, spoken(count, 1)[0], np.arange(count), method, 0.8, 0)
     assert 0 <= verdict.k_low <= verdict.k <= 1
     assert not verdict.usable and "too little speech" in verdict.reason
-    assert not verdict.speaker_usable.any()
+    assert all(verdict.speaker_reasons)
 
 
 @pytest.mark.parametrize(
@@ -58,18 +58,18 @@ def test_the_first_segments_get_a_finite_answer_that_is_not_usable(judge, method
     [np.zeros_like, lambda truth: truth // 2, lambda truth: np.arange(len(truth)), np.sort],
     ids=["one lump", "pairs merged", "all apart", "shuffled"],
 )
-def test_a_poor_labelling_is_estimated_as_poor_and_not_usable(judge, spoil):
-    voiceprints, truth = spoken(8, 20)
-    verdict = assess(judge, voiceprints, spoil(truth), 0.8)
+def test_a_poor_labelling_is_estimated_as_poor_and_not_usable(backend, spoil):
+    turns, truth = spoken(8, 20)
+    verdict = assess(backend, turns, spoil(truth), 0.8)
     assert verdict.k < purities(spoil(truth), truth).k + 0.1
-    assert not verdict.usable and not verdict.speaker_usable.any()
+    assert not verdict.usable and all(verdict.speaker_reasons)
 
 
-def test_min_k_moves_the_gate(judge):
-    voiceprints, truth = spoken(8, 20)
-    verdict = assess(judge, voiceprints, truth, 0.8)
-    assert verdict.usable and verdict.reason is None and verdict.speaker_usable.all()
-    assert "K may be as low as" in assess(judge, voiceprints, truth, verdict.k_low + 0.001).reason
+def test_min_k_moves_the_gate(backend):
+    turns, truth = spoken(8, 20)
+    verdict = assess(backend, turns, truth, 0.8)
+    assert verdict.usable and verdict.reason is None and not any(verdict.speaker_reasons)
+    assert "K may be as low as" in assess(backend, turns, truth, verdict.k_low + 0.001).reason
 
 
 def test_one_person_talking_200_times_is_one_speaker():
@@ -80,11 +80,11 @@ def test_one_person_talking_200_times_is_one_speaker():
     assert len(clustering.speakers) == 1
 
 
-def test_thirty_people_talking_once_are_usable_only_if_they_were_told_apart(judge):
-    voiceprints = [voiceprint(voice, 0) for voice in range(30)]
-    verdict = cluster_window(judge, voiceprints, np.arange(30), Method.AUTO, 0.8, 0)
+def test_thirty_people_talking_once_are_usable_only_if_they_were_told_apart(backend):
+    turns = [embedded(voice, 0) for voice in range(30)]
+    verdict = cluster_window(backend, turns, np.arange(30), Method.AUTO, 0.8, 0)
     assert not verdict.usable or purities(verdict.labels, range(30)).k >= 0.8
-    assert not verdict.speaker_usable.any()
+    assert all(verdict.speaker_reasons)
 
 
 def test_a_machine_and_a_beep_that_everyone_shares_give_no_confident_lump():

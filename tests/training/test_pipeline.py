@@ -7,6 +7,7 @@ from streamclust import Segment, Stream
 from streamclust.audio.wav import wav_bytes
 from streamclust.backend.space import Space
 from streamclust.errors import ModelError
+from streamclust.model.conversion import Conversion
 from streamclust.model.folder import CARD, NETWORK, load_model
 from streamclust.quality.purity import purities
 from streamclust.training.fusion import fetch_network
@@ -14,6 +15,7 @@ from streamclust.training.pipeline import Order, train
 from streamclust.training.recipe import Recipe
 from streamclust.training.workers import start_workers
 from tests.programs import ffmpeg
+from tests.released.files import released_model
 from tests.speech import conversation, shared_path, turn
 
 TINY = Recipe(
@@ -62,6 +64,18 @@ def test_a_model_trained_from_nothing_tells_other_speakers_apart(tmp_path, worke
     assert (model.folder / CARD).read_text().endswith("Thanks to all.\n")
 
 
+def test_a_network_is_added_to_an_ivector_whose_voiceprints_carry_over(tmp_path, workers):
+    base, radio = (
+        load_model(released_model("default", tmp_path / "base")),
+        speakers(tmp_path / "radio", range(8, 36), 7),
+    )
+    model = train(Order([], tmp_path / "model", as_is=[radio], base=base, tdnn_steps=20), TINY, workers)
+    assert model.extractor.embed(turn(0)).halves > 0
+    assert neighbour_accuracy(model) > 0.8
+    assert Conversion.between(base.extractor, model.extractor).route == "imputed"
+    assert not list(model.folder.glob("checkpoint*"))
+
+
 def test_a_refit_keeps_the_extractor_and_follows_its_seed(tmp_path, workers):
     radio, base = speakers(tmp_path / "radio", range(8, 15), 20), load_model()
     first, again, other = (
@@ -105,6 +119,7 @@ def test_what_cannot_be_trained_on_gets_one_line_naming_the_cause(tmp_path, cli)
     assert "20 and 3 are the least" in refusal(few)
     assert "also under --calibrate" in refusal(few, "--calibrate", few)
     assert "no such file" in refusal(few, "--onnx", tmp_path / "absent.onnx")
+    assert "adds to an i-vector alone" in refusal(few, "--from", "default", "--tdnn-steps", 9)
     broken = shutil.copy(__file__, few / "voice 0" / "broken.mp3")
     assert "not an ONNX model" in refusal(few, "--onnx", broken)
     assert "broken.mp3: not audio" in refusal(few)

@@ -1,6 +1,6 @@
 """Measure streamclust's speed, and its accuracy and CPU time beside other diarizers'.
 
-    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only peers,start,window,load]
+    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only peers,cpu,start,window,load]
 
 SESSIONS_DIR is the yardstick's. It needs the `dev` and `benchmark` extras, mosquitto and an idle machine.
 """
@@ -19,10 +19,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name in ("sessions", "speech", "onnx"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--only", default="peers,start,window,load")
+    parser.add_argument("--only", default="peers,cpu,start,window,load")
     args = parser.parse_args()
     parts = {
-        "peers": lambda: peers.measure(args.sessions, args.onnx),
+        "peers": lambda: peers.accuracy(args.sessions, args.onnx),
+        "cpu": lambda: peers.cpu(args.sessions, args.onnx),
         "start": lambda: start.measure(args.sessions),
         "window": lambda: window.measure(args.speech),
         "load": lambda: load.measure(args.speech),

@@ -1,5 +1,6 @@
-"""K and CPU time beside three diarizers on sherpa-onnx's embeddings, each at its best single setting."""
+"""K and CPU time beside three diarizers on sherpa-onnx's embeddings, each at its best setting for a track."""
 
+import csv
 import json
 import resource
 import subprocess
@@ -29,7 +30,8 @@ PERCENTILES = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
 
 def read(session: Path) -> list[np.ndarray]:
     """At the network's rate, so that neither decoding nor resampling is charged to sherpa-onnx."""
-    clips = (soundfile.read(path, dtype="float32") for path in sorted(session.glob("*.wav")))
+    with (session / "session.csv").open() as table:
+        clips = [soundfile.read(session / row["file"], dtype="float32") for row in csv.DictReader(table)]
     return [signal.resample_poly(samples, RATE, rate) for samples, rate in clips]
 
 
@@ -136,23 +138,25 @@ def cpu_seconds(work, *arguments):
     return spent() - before, result
 
 
-def measure(folder: Path, onnx: Path) -> Iterator[str]:
+def cpu(folder: Path, onnx: Path) -> Iterator[str]:
     clips, timings = read(folder / TIMED), []
     for _ in range(TIMINGS):
-        embedding, embeddings = cpu_seconds(embed, onnx, clips)
+        embedding = cpu_seconds(embed, onnx, clips)[0]
         timings.append((cpu_seconds(replay, folder / TIMED)[0], embedding))
     ours, embedding = np.median(timings, axis=0)
     shares = ", ".join(f"{one / other:.3f}" for one, other in timings)
     yield f"{TIMED}: a whole replay takes {ours:.1f} s of CPU, and sherpa-onnx's embeddings {embedding:.1f} s"
     yield f"  their ratio is {ours / embedding:.3f}; run by run, {shares}"
-    sessions = sorted(path for path in folder.iterdir() if path.is_dir())
+
+
+def accuracy(folder: Path, onnx: Path) -> Iterator[str]:
+    """The peers take no radio ids, so the tracks that have them are left out."""
+    sessions = sorted(path for path in folder.iterdir() if path.is_dir() and "id-" not in path.name)
     with start_workers() as workers:
         scores = workers.map("Sessions", partial(score, onnx), sessions, len(sessions))
     tracks = np.array([session.name.split("-")[0] for session in sessions])
-    yield f"| | Setting | {' | '.join(np.unique(tracks))} | CPU, s |"
-    for place, (name, (cluster, settings)) in enumerate({"streamclust": (None, ["none"]), **PEERS}.items()):
+    yield f"| | {' | '.join(np.unique(tracks))} |"
+    for place, (name, (_, settings)) in enumerate({"streamclust": (None, ["default"]), **PEERS}.items()):
         ks = np.array([each[place] for each in scores])
-        best = ks.mean(axis=0).argmax()
-        seconds = embedding + cpu_seconds(cluster, embeddings, settings[best])[0] if cluster else ours
-        by_track = " | ".join(f"{ks[tracks == track, best].mean():.3f}" for track in np.unique(tracks))
-        yield f"| {name} | {settings[best]} | {by_track} | {seconds:.1f} |"
+        means = (ks[tracks == track].mean(axis=0) for track in np.unique(tracks))
+        yield f"| {name} | {' | '.join(f'{k.max():.3f} at {settings[k.argmax()]}' for k in means)} |"

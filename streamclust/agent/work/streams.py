@@ -46,6 +46,12 @@ class LiveStreams:
     def __contains__(self, name: str) -> bool:
         return name in self._live
 
+    @property
+    def crowded(self) -> bool:
+        """Whether half the room is taken by streams that cannot make way."""
+        half = self._settings.max_streams / 2
+        return len(self._live) >= half and sum(not live.idle for live in self) >= half
+
     def get(self, name: str) -> Live:
         """Bring the stream into memory. Raise InputError if no other can make way."""
         if name not in self._live:

@@ -10,7 +10,6 @@ from streamclust.agent.work.ledger import Ledger
 from streamclust.agent.work.parcel import Outcome
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import Live, LiveStreams
-from streamclust.errors import InputError
 from streamclust.stream.job import Job, Result
 
 log = logging.getLogger(__name__)
@@ -55,11 +54,11 @@ class Upkeep:
             self._streams.put_away_idle()
             return False
         was_put_away = name not in self._streams
-        try:
-            live = self._streams.get(name)
-        except InputError:  # no room in memory just now
+        # After an upgrade every stream awaits a clustering, and they must leave room for new traffic.
+        if was_put_away and self._streams.crowded:
             self._visits[name] = now + _RETRY_SECONDS
             return True
+        live = self._streams.get(name)
         with self._contained(name):
             if live.stream.expire(now):
                 self._ledger.erase_by(now + _ERASE_EXPIRED_SECONDS)

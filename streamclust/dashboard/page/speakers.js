@@ -43,6 +43,7 @@ function fillRow(row, known, cluster) {
   setText(talk, talkTime(known.seconds));
   setText(purity, cluster ? share(cluster.purity) : "");
   setText(oneVoice, cluster ? (cluster.usable ? "✓ very likely" : "? unsure") : unjudged);
+  oneVoice.title = cluster?.reason ?? "";
   oneVoice.className = cluster ? (cluster.usable ? "good" : "warn") : "";
   const heardOn = known.radios.slice(0, SHOWN_RADIOS).join(", ") + (more > 0 ? ` and ${more} more` : "");
   setText(radios, heardOn || "–");

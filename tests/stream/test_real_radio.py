@@ -1,0 +1,82 @@
+"""Real traffic, whose truth is the radio id. Nothing in the model was fitted to it."""
+
+import functools
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from streamclust import Stream, load_model
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.sources.session import read_session
+from streamclust.stream.hearing import hear
+from tests.speech import shared_path
+from tools.yardstick.score import summarise
+
+SESSIONS = ["bart0", "bart1", "howard1", "howard3"]
+
+
+@functools.cache
+def heard(name):
+    segments = [item.segment for item in read_session(shared_path(f"radio/realid-{name}"))]
+    return segments, hear(load_model().extractor, segments)
+
+
+def run(name, radio_of, hearings=None):
+    stream, events = Stream(), []
+    for segment, hearing in zip(heard(name)[0], hearings or heard(name)[1], strict=True):
+        events.append(stream.add(replace(segment, radio_id=radio_of(segment)), hearing=hearing))
+        events += [stream.recluster()] if stream.due else []
+    events += [stream.recluster()] if events[-1].type == "label" else []
+    truth = json.loads(shared_path(f"radio/real-{name}.truth.json").read_text())
+    return [event.model_dump() for event in events], truth
+
+
+def figures(radio_of):
+    return summarise([run(name, radio_of) for name in SESSIONS])
+
+
+@pytest.fixture(scope="module")
+def without_ids():
+    return figures(lambda segment: None)
+
+
+def test_voices_and_turn_taking_alone_give_good_labels_and_a_true_estimate(without_ids):
+    assert without_ids["K"] >= 0.78
+    assert without_ids["rmse"] <= 9
+
+
+def test_unreliable_radio_ids_raise_k():
+    found = figures(lambda segment: segment.radio_id)
+    assert found["K"] >= 0.86
+    assert found["rmse"] <= 9
+    assert found["gate_right"] >= 0.9
+    assert found["sure_right"] >= 0.92
+
+
+@pytest.mark.parametrize("radios", [1, 20, 10_000])
+def test_useless_radio_ids_do_no_harm(without_ids, radios):
+    rng = np.random.default_rng(0)
+    assert figures(lambda segment: str(rng.integers(radios)))["K"] >= without_ids["K"] - 0.02
+
+
+@pytest.mark.parametrize("name", ["howard1", "howard3"])
+def test_the_dispatcher_is_usable_and_every_other_verdict_has_its_reason(name):
+    speakers = run(name, lambda segment: None)[0][-1]["speakers"]
+    assert max(speakers, key=lambda speaker: speaker["segments"])["usable"]
+    assert all(speaker["usable"] != bool(speaker["reason"]) for speaker in speakers)
+
+
+def test_a_squelch_tone_on_half_the_turns_changes_nothing():
+    def with_tone(segment):
+        samples = segment.samples()
+        tone = np.sin(2 * np.pi * 127.3 * np.arange(len(samples)) / SAMPLE_RATE) * 2**0.5
+        return replace(segment, audio=(samples + 0.1 * samples.std() * tone).astype(np.float32))
+
+    halved = np.random.default_rng(0).random(len(segments := heard("howard1")[0])) < 0.5
+    toned = hear(
+        load_model().extractor, [with_tone(s) if on else s for s, on in zip(segments, halved, strict=True)]
+    )
+    before, after = (summarise([run("howard1", lambda segment: None, each)])["K"] for each in (None, toned))
+    assert after >= before - 0.02

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import torch
+
+from streamclust import load_model
+from streamclust.audio.observations import observe
+from streamclust.embedding.geometry import unit_length
+from streamclust.embedding.tdnn import STRIDE, log_bands
+from streamclust.training.corpus import Speech
+from streamclust.training.crops import Crops
+from streamclust.training.tdnn import fit_network
+from streamclust.training.workers import start_workers
+from tests.speech import turn
+
+
+@pytest.fixture(scope="module")
+def crops():
+    extractor, speech = load_model().extractor, Speech({}, {str(v): [turn(v, 0, 12)] for v in range(8)})
+    with start_workers(1) as workers:
+        return Crops.gather(
+            speech, extractor.front_end, extractor.detector, 0, np.random.default_rng(0), workers
+        )
+
+
+def bands(voice, seconds):
+    extractor = load_model().extractor
+    heard = observe(turn(voice, 9, seconds), extractor.front_end, extractor.detector)
+    return heard.bands[heard.speech]
+
+
+def test_numpy_gives_what_the_trained_network_gives(crops, tmp_path):
+    network = fit_network(crops, 4, 0, tmp_path / "checkpoint.pt", iter)
+    for power in (bands(0, 0.5), bands(1, 6.0)):
+        with torch.no_grad():
+            expected = network(torch.from_numpy(log_bands(power[::STRIDE]))[None])[0].numpy()
+        np.testing.assert_allclose(
+            unit_length(network.exported().embed(power).vector), unit_length(expected), atol=1e-4
+        )
+
+
+def test_a_resumed_run_ends_as_a_whole_one_does(crops, tmp_path, monkeypatch):
+    monkeypatch.setattr("streamclust.training.tdnn._CHECKPOINT_STEPS", 2)
+    whole, taken = fit_network(crops, 4, 0, tmp_path / "whole.pt", iter), []
+    fit_network(crops, 4, 0, tmp_path / "broken.pt", lambda steps: steps[:3])
+    resumed = fit_network(crops, 4, 0, tmp_path / "broken.pt", lambda steps: taken.extend(steps) or steps)
+    assert taken == [2, 3]
+    np.testing.assert_array_equal(resumed.exported().exit.weights, whole.exported().exit.weights)
