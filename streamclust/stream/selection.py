@@ -8,6 +8,7 @@ import numpy as np
 from streamclust.arrays import Indices, quiet_products
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.window import Window
+from streamclust.clustering.agglomerative import refine
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.clustering.method import Method
 from streamclust.clustering.proposers import PROPOSERS, Search
@@ -21,6 +22,9 @@ FEWEST_SECONDS = 12.0  # of speech in it
 FEWEST_SPEAKER_SEGMENTS = 3  # of a usable speaker
 FEWEST_SPEAKER_SECONDS = 4.0
 ONE_VOICE_PROBABILITY = 0.8  # for a usable speaker
+_ONE_VOICE_SHARE = (
+    0.6  # of the turns in one cluster, from which `auto` also tries a start from a single voice
+)
 _STRANGE_DISCOUNT = 0.5  # on k_low
 
 
@@ -57,6 +61,16 @@ def cluster_window(
     PROPOSERS[method](
         Search(window, previous, number, np.random.default_rng(number), backend.linkage, propose)
     )
+    if method is Method.AUTO and _ONE_VOICE_SHARE <= np.bincount(proposals[0].labels).max() / len(turns) < 1:
+        # The scraps of a lone voice pass for other voices, and the window adapts to them as if they were.
+        whole = Window.of(backend.plda, turns, 0 * previous)
+        labels = by_first_appearance(refine(whole, backend.linkage, 0 * previous))
+        lone = Proposal(
+            Method.LINKAGE.value, labels, backend.estimator.estimate(whole, backend.linkage, labels)
+        )
+        if lone.estimate.k > proposals[0].estimate.k:
+            window = whole
+        proposals.append(lone)
     weighed = tuple(Candidate(each.method, len(each.estimate.purity), each.estimate.k) for each in proposals)
     return _verdict(backend, window, max(proposals, key=lambda each: each.estimate.k), min_k, weighed)
 

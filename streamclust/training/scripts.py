@@ -65,7 +65,7 @@ def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:
         [1, 3, 12, 40, len(voices)], p=[0.06, 0.06, 0.18, 0.45, 0.25] if people > 6 else [0, 0, 0.3, 0.4, 0.3]
     )
     said = [rng.permutation(groups[talker])[:most] for talker in talkers]
-    if rng.random() < 0.4:  # passers-by
+    if rng.random() < 0.5:  # passers-by
         others = np.setdiff1d(np.arange(len(groups)), talkers)
         said += [
             groups[each][: rng.geometric(0.6)]
@@ -80,6 +80,12 @@ def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:
         places = np.concatenate(
             [rng.random(len(each))[np.cumsum(rng.random(len(each)) < 0.4) - 1] for each in said]
         )
+    if rng.random() < 0.6:  # late joiners
+        joins = np.where(
+            rng.random(len(said)) < rng.uniform(0.2, 0.8), rng.random(len(said)) * places.max(), 0
+        )
+        since = np.repeat(joins, [len(each) for each in said])
+        places = since + places * (1 - since / (places.max() + 1e-9))
     order = order[np.argsort(places)]
     return order, rng.exponential(np.exp(rng.uniform(-0.7, 2.5)), len(order))
 
