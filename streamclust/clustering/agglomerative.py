@@ -12,6 +12,7 @@ SAME_VOICE = 0.45  # the probability from which two groups are joined
 # The surest joins come first, so that doubtful turns meet whole voices and not each other.
 _JOIN_STEPS = (0.95, 0.9, 0.8, 0.7, 0.6, SAME_VOICE, SAME_VOICE, SAME_VOICE)
 _LEAST_LIKELY = 0.35  # for a turn that one of several clusters must own
+_PLAINLY_ANOTHER = 0.15
 _FEWEST_JOINS = 0.08  # share of the clusters, under which a round goes on to the next step at once
 
 
@@ -24,6 +25,13 @@ def cluster(window: Window, linkage: Linkage, start: Indices, cuts: int) -> Indi
 
 def refine(window: Window, linkage: Linkage, labels: Indices) -> Indices:
     return join(window, linkage, reassign(window, linkage, compact(labels)), _JOIN_STEPS[-2:])
+
+
+def one_voice(window: Window, linkage: Linkage) -> Indices:
+    """One cluster, less the turns that plainly do not belong to it."""
+    turns = np.arange(len(window))
+    chances = linkage.match(window, turns, 0 * turns).probabilities[:, 0]
+    return join(window, linkage, compact(np.where(chances < _PLAINLY_ANOTHER, turns + 1, 0)))
 
 
 def bisected(window: Window, labels: Indices) -> Indices:

@@ -10,7 +10,7 @@ from streamclust.stream.hearing import Stretch
 
 # The log likelihood ratio under which neighbours are two voices. It lies well below zero, since most
 # transmissions hold one, and a stretch was cut just where its sides differ most.
-TWO_VOICES = -4.0
+TWO_VOICES = -6.0
 PLAINLY_TWO = -15.0  # even if both would go to the same known speaker
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from streamclust.arrays import Indices, quiet_products
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.window import Window
-from streamclust.clustering.agglomerative import refine
+from streamclust.clustering.agglomerative import one_voice
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.clustering.method import Method
 from streamclust.clustering.proposers import PROPOSERS, Search
@@ -64,7 +64,7 @@ def cluster_window(
     if method is Method.AUTO and _ONE_VOICE_SHARE <= np.bincount(proposals[0].labels).max() / len(turns) < 1:
         # The scraps of a lone voice pass for other voices, and the window adapts to them as if they were.
         whole = Window.of(backend.plda, turns, 0 * previous)
-        labels = by_first_appearance(refine(whole, backend.linkage, 0 * previous))
+        labels = by_first_appearance(one_voice(whole, backend.linkage))
         lone = Proposal(
             Method.LINKAGE.value, labels, backend.estimator.estimate(whole, backend.linkage, labels)
         )
@@ -116,12 +116,12 @@ def _verdict(
     )
 
 
-def _speaker_reason(scant: bool, strange: bool, one_voice: float) -> str | None:
+def _speaker_reason(scant: bool, strange: bool, chance: float) -> str | None:
     if scant:
         needed = f"{FEWEST_SPEAKER_SEGMENTS} segments and {FEWEST_SPEAKER_SECONDS:g} s of speech"
         return f"too little of this voice: it takes {needed}"
     if strange:
         return UNFAMILIAR
-    if one_voice < ONE_VOICE_PROBABILITY:
-        return f"it may mix several voices: the chance that it is one is {rounded_down(one_voice)}"
+    if chance < ONE_VOICE_PROBABILITY:
+        return f"it may mix several voices: the chance that it is one is {rounded_down(chance)}"
     return None

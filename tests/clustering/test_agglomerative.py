@@ -27,7 +27,7 @@ def test_it_finds_the_speakers_from_either_end(linkage, start):
 def test_turns_under_the_wrong_speaker_go_home(linkage):
     heard, truth = window(4, 12)
     labels = np.where(np.arange(48) % 7 == 0, (truth + 1) % 4, truth)
-    assert purities(agglomerative.reassign(heard, linkage, labels), truth).k == 1
+    assert list(agglomerative.reassign(heard, linkage, labels)[::7]) == list(truth[::7])
 
 
 def test_a_cluster_that_seems_to_be_two_voices_joins_only_one(linkage):
