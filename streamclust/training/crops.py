@@ -122,8 +122,9 @@ def _disturb(power: Floats, rng: Generator) -> Floats:
     cut_db = np.maximum(sometimes(0.4, 0, 0.16) - place, 0) + np.maximum(
         place - 1 + sometimes(0.3, 0, 0.12), 0
     )
-    colouring: Floats = curves(sometimes(0.85, 0.5, 3.5)) * np.exp(-250 * _DB * cut_db).astype(np.float32)
-    return power * colouring
+    colouring = curves(sometimes(0.85, 0.5, 3.5)) * np.exp(-250 * _DB * cut_db).astype(np.float32)
+    disturbed: Floats = power * colouring
+    return disturbed
 
 
 def _masked(inputs: Floats, rng: Generator) -> Floats:
