@@ -18,9 +18,9 @@ _REPLY_SECONDS = 8.0  # of silence before an answer
 _EXCHANGE_SECONDS = 40.0
 _INCIDENT_SECONDS = 300.0
 _USUAL_GAINS = np.array([-0.03, 0.06, 0.0, 0.2, 0.2])  # by kind of link, on a dispatch channel
+_PRIOR_LINKS = 4  # that those count for
 _ALIKE = 0.3  # a cosine
 _CHANCE_PAIRS = 600
-_PRIOR_LINKS = 4  # that those count for
 _LEAST_RADIO_GAIN = 0.07
 _FEWEST_RECURRING = 0.13  # share of the radio ids
 

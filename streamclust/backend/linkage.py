@@ -85,22 +85,19 @@ def _compare_in_window(window: Window, pieces: Indices, clusters: Indices, homes
         table = uses.reshape(-1, count).astype(np.float32)
         keys, repeats = np.unique(radios * len(homes) + pieces, return_counts=True)
         own_pairs[:] = np.bincount(keys % len(homes), repeats**2 * (keys >= len(homes)), len(homes))
-        shared, cluster_pairs = _summed(table[radios], pieces), np.sum(table**2, axis=0)
+        shared, cluster_pairs = sum_by_cluster(table[radios], pieces), np.sum(table**2, axis=0)
         shared[np.arange(len(homes)), homes] -= own_pairs
     earlier, later, kinds = window.links
     apart = np.tile(pieces[earlier] != pieces[later], 2)
     ends, other_ends = np.concatenate([earlier, later])[apart], np.concatenate([later, earlier])[apart]
+    tallies = sum_by_cluster(window.tallies, clusters)
     return compare(
-        Groups(_summed(window.tallies, pieces), own_pairs),
-        Groups(_summed(window.tallies, clusters), cluster_pairs),
+        Groups(tallies if pieces is clusters else sum_by_cluster(window.tallies, pieces), own_pairs),
+        Groups(tallies, cluster_pairs),
         Contacts(pieces[ends], clusters[other_ends], np.tile(kinds, 2)[apart], shared),
         window.features,
         homes,
     )
-
-
-def _summed(rows: Floats, labels: Indices) -> Floats:
-    return sum_by_cluster(rows, labels, int(labels.max()) + 1)
 
 
 def compare(

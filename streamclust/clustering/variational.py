@@ -23,7 +23,7 @@ def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUN
     labels = by_first_appearance(start)
     for _ in range(rounds):
         before = labels
-        sides, gain, _ = split_evidence(space, segments, labels)
+        sides, gain = split_evidence(space, segments, labels)
         labels = update(space, segments, compact(2 * labels + sides * (gain > 0)[labels]))
         labels = _merge(space, segments, labels)
         labels = by_first_appearance(_reassign(space, segments, labels))
@@ -71,14 +71,14 @@ def size_odds(labels: Indices) -> Floats:
     return odds
 
 
-def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats, Floats]:
-    """Each cluster's best cut, as 0 or 1 a segment; the free energy it gains; its halves' ratio as voices."""
+def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats]:
+    """Each cluster's best cut, as 0 or 1 a segment, and the free energy that it gains."""
     sides, count = best_cuts(space, segments, labels), int(labels.max()) + 1
     halves = segments.grouped(labels + count * sides, 2 * count)
     left, right = halves.rows(slice(count)), halves.rows(slice(count, None))
     sizes = np.split(np.bincount(labels + count * sides, minlength=2 * count), 2)
     gain = -space.paired_ratios(left, right) - _merge_prior(*sizes)
-    return sides, gain * (np.minimum(*sizes) > 0), space.drifting.paired_ratios(left, right)
+    return sides, gain * (np.minimum(*sizes) > 0)
 
 
 def best_cuts(space: Space, segments: Evidence, labels: Indices) -> Indices:

@@ -74,7 +74,7 @@ class Tdnn:
     blocks: tuple[Block, ...]
     spread: Affine
     attention: Affine
-    exit: Affine  # with the whitening folded in
+    exit: Affine  # with the batch normalisations on either side folded in
 
     @quiet_products
     def embed(self, bands: Floats) -> Embedding:

@@ -106,7 +106,7 @@ class _Linkage(Linkage):
         kept = np.argsort(self.truth.rng.exponential(size=len(odds)) / odds)[:_PAIRS_KEPT]
         rows, slots, partners = rows[kept], slots[kept], partners[kept]
         voices = np.eye(self.truth.window.max() + 1, dtype=np.float32)[self.truth.window]
-        own, other = (sum_by_cluster(voices, each, int(each.max()) + 1) for each in (pieces, clusters))
+        own, other = (sum_by_cluster(voices, each) for each in (pieces, clusters))
         homes = np.zeros(len(own), int)
         homes[pieces] = clusters
         rest = other[partners] - own[rows] * (partners == homes[rows])[:, None]
