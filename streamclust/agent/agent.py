@@ -10,24 +10,25 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, TypeVarTuple
 
 from streamclust.agent.counters import Counters
 from streamclust.agent.messages import Control, Reply
 from streamclust.agent.settings import AgentSettings
+from streamclust.agent.state.database import OutboxMessage
 from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import damaged
 from streamclust.agent.tasks import background, wait_at_most
-from streamclust.agent.work.direct import DirectParcel
-from streamclust.agent.work.ledger import Pending
-from streamclust.agent.work.parcel import Outcome, Parcel, Request
+from streamclust.agent.work.delivery import Delivery, DirectDelivery, Outcome, Request
+from streamclust.agent.work.unit_of_work import Pending
 from streamclust.agent.work.worker import Worker
 from streamclust.errors import StateError
 from streamclust.sources.recording import SessionRecorder
-from streamclust.stream.events import Event, LabelEvent
+from streamclust.stream.engine import Stream
+from streamclust.stream.events import ClusteringEvent, Event, LabelEvent
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ _POLL_SECONDS = 0.1  # between looks for a stream that is due
 _REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
 _LONGEST_REST_SECONDS = 10.0
 _Result = TypeVar("_Result")
+_Arguments = TypeVarTuple("_Arguments")
 
 
 class Agent:
@@ -71,7 +73,7 @@ class Agent:
                 if finish:
                     await self.drain()
             with suppress(sqlite3.OperationalError):  # input that it leaves uncommitted was not acknowledged
-                await self.in_worker(Worker.commit)
+                await self._in_worker(self._worker.commit)
         except sqlite3.OperationalError as error:
             raise StateError(f"{self.settings.state}: {error}: check the disk and its free space") from error
         finally:
@@ -91,25 +93,54 @@ class Agent:
 
     async def request(self, stream: str, control: Control) -> Reply:
         """Carry out a control request in its turn, and return the reply once it is committed."""
-        parcel = DirectParcel(Request(stream, control, private=True))
-        await self.inbox.put(parcel)
-        await parcel.settled.wait()
-        replies = (each.event for each in parcel.outcomes if isinstance(each.event, Reply))
+        delivery = DirectDelivery(Request(stream, control, private=True))
+        await self.inbox.put(delivery)
+        await delivery.settled.wait()
+        replies = (each.event for each in delivery.outcomes if isinstance(each.event, Reply))
         elsewhere = "another instance owns this stream"
         return next(replies, Reply(stream=stream, request_id=control.request_id, ok=False, error=elsewhere))
 
-    async def in_worker(self, action: Callable[[Worker], _Result]) -> _Result:
-        """Run `action` on the thread that owns the streams and the database. Labels wait for it."""
+    @property
+    def recorder(self) -> SessionRecorder | None:
+        return self._worker.recorder
+
+    async def read_stream(self, name: str, read: Callable[[Stream], _Result]) -> _Result:
+        """Labels wait while `read` runs. It must change nothing, and return only copies."""
+        return await self._in_worker(self._worker.read_stream, name, read)
+
+    async def stored_streams(self) -> list[str]:
+        return await self._in_worker(self._worker.database.streams)
+
+    async def stored_clustering(self, name: str) -> ClusteringEvent | None:
+        return await self._in_worker(self._worker.stored_clustering, name)
+
+    async def repeat_clusterings(self) -> None:
+        await self._in_worker(self._worker.maintenance.repeat_clusterings)
+
+    async def undelivered(self, delivered: int, limit: int) -> dict[int, OutboxMessage]:
+        return await self._in_worker(self._worker.database.undelivered, delivered, limit)
+
+    async def watched_since(self, folder: str, backfill: bool) -> float:
+        return await self._in_worker(self._worker.database.watched_since, folder, backfill)
+
+    async def calls(self, folder: str, after: str, limit: int) -> list[str]:
+        return await self._in_worker(self._worker.database.calls, folder, after, limit)
+
+    async def drop_calls(self, folder: str, keys: Collection[str]) -> None:
+        await self._in_worker(self._worker.database.drop_calls, folder, keys)
+
+    def has_call(self, folder: str, key: str) -> bool:
+        """It blocks, so it is for a thread other than the loop's."""
+        return self._thread.submit(self._worker.database.has_call, folder, key).result()
+
+    async def _in_worker(self, method: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
+        """Call on the thread that owns the streams and the database. Labels wait for it."""
         try:
-            return await asyncio.wrap_future(self.submit(action))
+            return await asyncio.wrap_future(self._thread.submit(method, *arguments))
         except sqlite3.DatabaseError as error:
             if isinstance(error, sqlite3.OperationalError):
                 raise
             raise damaged(self.settings.state, error) from error
-
-    def submit(self, action: Callable[[Worker], _Result]) -> Future[_Result]:
-        """The same, for a caller on another thread."""
-        return self._thread.submit(action, self._worker)
 
     def _open(self, resources: ExitStack, outbox: bool) -> Worker:
         settings, recorder = self.settings, None
@@ -128,8 +159,8 @@ class Agent:
             await self._commit()
 
     async def _handle(self, entry: Any) -> None:
-        parcel = entry if isinstance(entry, Parcel) else DirectParcel(entry)
-        await self.in_worker(lambda worker: worker.handle(parcel))
+        delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
+        await self._in_worker(self._worker.handle, delivery)
 
     async def _repeat(self, chore: Callable[[], Awaitable[bool]], idle_seconds: float) -> None:
         """`chore` says whether it had work. The threads share one interpreter, and labels come first."""
@@ -144,7 +175,8 @@ class Agent:
     async def _recluster_one(self, hurry: bool = False) -> bool:
         """False if none is due."""
         async with self._reclustering:
-            plan = await self.in_worker(lambda worker: worker.upkeep.plan(hurry))
+            maintenance = self._worker.maintenance
+            plan = await self._in_worker(maintenance.plan, hurry)
             if plan is None:
                 return False
             (live, job), result, started = plan, None, time.monotonic()
@@ -153,13 +185,13 @@ class Agent:
                 self.counters.reclustering.add(time.monotonic() - started)
             except Exception:
                 log.exception("re-clustering failed", extra={"stream": live.stream.name})
-            await self.in_worker(lambda worker: worker.upkeep.apply(live, result))
+            await self._in_worker(maintenance.apply, live, result)
             await self._commit()
-            await self.in_worker(lambda worker: worker.upkeep.schedule.note_job(time.monotonic() - started))
+            await self._in_worker(maintenance.schedule.note_job, time.monotonic() - started)
             return True
 
     async def _visit_one(self) -> bool:
-        visited = await self.in_worker(lambda worker: worker.upkeep.visit_next())
+        visited = await self._in_worker(self._worker.maintenance.visit_next)
         await self._commit()
         return visited
 
@@ -168,7 +200,7 @@ class Agent:
         async with self._committing:
             while True:
                 try:
-                    done = await self.in_worker(Worker.commit)
+                    done = await self._in_worker(self._worker.commit)
                     break
                 except sqlite3.OperationalError as error:
                     if not self.counters.problem:
@@ -190,10 +222,10 @@ class Agent:
                     log.exception("an observer failed")
             if self._events is not None and not isinstance(outcome.event, Reply):
                 await self._events.put(outcome.event)
-        for parcel in done.parcels:
-            for outcome in parcel.outcomes:
+        for delivery in done.deliveries:
+            for outcome in delivery.outcomes:
                 if isinstance(outcome.event, LabelEvent):
                     self.counters.segments[outcome.event.status] += 1
-                    self.counters.latency.add(self.counters.last_commit - parcel.received)
-            parcel.settle()
+                    self.counters.latency.add(self.counters.last_commit - delivery.received)
+            delivery.settle()
             self.inbox.task_done()

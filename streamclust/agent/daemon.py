@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.logs import log_outcome
-from streamclust.agent.mqtt.link import Link
+from streamclust.agent.mqtt.session import BrokerSession
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.tasks import background, wait_at_most
 from streamclust.agent.watching import Watching
-from streamclust.agent.work.lanes import FairQueue
+from streamclust.agent.work.fair_queue import FairQueue
 from streamclust.sources.talkgroups import Talkgroups
 
 log = logging.getLogger(__name__)
@@ -33,21 +33,21 @@ async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
     talkgroups = Talkgroups.parse(settings.group, settings.ignore)
     agent = Agent(FairQueue(), settings=settings.agent)  # the intake and the watcher bound what they put in
     agent.observers.append(log_outcome)
-    link = Link(settings, talkgroups, agent)
+    session = BrokerSession(settings, talkgroups, agent)
     async with AsyncExitStack() as stack:
-        stack.callback(link.intake.backlog.close)
+        stack.callback(session.intake.backlog.close)
         await stack.enter_async_context(agent.running(outbox=True, finish=False))
         log.info("started", extra={"state": settings.agent.state, "shard": settings.agent.shard})
         watchers = []
         if settings.watch:
             watchers.append(Watching(settings.watch, agent))
             await watchers[0].open(talkgroups, settings.backfill)
-        await stack.enter_async_context(background(link.run()))
+        await stack.enter_async_context(background(session.run()))
         async with background(*(watcher.run() for watcher in watchers)):
             yield agent
-        link.intake.closing = True
+        session.intake.closing = True
         await _finish(agent)
-        await link.leave()
+        await session.leave()
     log.info("stopped")
 
 

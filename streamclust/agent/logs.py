@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from streamclust.agent.messages import Reply
-from streamclust.agent.work.parcel import Outcome
+from streamclust.agent.work.delivery import Outcome
 from streamclust.stream.events import ClusteringEvent, LabelEvent
 
 log = logging.getLogger(__name__)

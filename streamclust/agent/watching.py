@@ -9,8 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.work.parcel import Input, Parcel, digest
-from streamclust.agent.work.worker import Worker
+from streamclust.agent.work.delivery import Delivery, Input, digest
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.watch import FolderWatcher, FoundCall
 from streamclust.stream.events import Source, rejected
@@ -23,7 +22,7 @@ _CALLS_AT_ONCE = 50
 _KEYS_AT_ONCE = 1000
 
 
-class CallParcel(Parcel):
+class CallDelivery(Delivery):
     replaceable = True
 
     def __init__(self, folder: str, found: FoundCall, room: asyncio.Semaphore) -> None:
@@ -58,7 +57,7 @@ class Watching:
 
     async def open(self, talkgroups: Talkgroups, backfill: bool) -> None:
         """Raise InputError if the folder cannot be watched."""
-        since = await self._agent.in_worker(lambda worker: self._start(worker, backfill))
+        since = await self._agent.watched_since(self._name, backfill)
         self._watcher = FolderWatcher(self._folder, talkgroups, since, seen=self)
 
     async def run(self) -> None:
@@ -66,7 +65,7 @@ class Watching:
         while True:
             for found in await asyncio.to_thread(self._watcher.poll, time.time()):
                 await room.acquire()
-                await self._agent.inbox.put(CallParcel(self._name, found, room))
+                await self._agent.inbox.put(CallDelivery(self._name, found, room))
             if time.monotonic() - pruned > _PRUNE_SECONDS:
                 await self.prune()
                 pruned = time.monotonic()
@@ -74,7 +73,7 @@ class Watching:
 
     def __contains__(self, key: object) -> bool:
         """Called by the watcher's thread. A year of keys is too many to hold in memory."""
-        return self._agent.submit(lambda worker: worker.database.has_call(self._name, str(key))).result()
+        return self._agent.has_call(self._name, str(key))
 
     async def prune(self) -> None:
         """Forget the calls whose files the recorder has removed."""
@@ -83,17 +82,8 @@ class Watching:
             after = keys[-1]
 
     async def _prune_page(self, after: str) -> list[str]:
-        keys = await self._agent.in_worker(
-            lambda worker: worker.database.calls(self._name, after, _KEYS_AT_ONCE)
-        )
+        keys = await self._agent.calls(self._name, after, _KEYS_AT_ONCE)
         gone = await asyncio.to_thread(self._watcher.gone, keys)
         with suppress(sqlite3.OperationalError):  # a full disk, which the agent reports
-            await self._agent.in_worker(lambda worker: worker.database.drop_calls(self._name, gone))
+            await self._agent.drop_calls(self._name, gone)
         return keys
-
-    def _start(self, worker: Worker, backfill: bool) -> float:
-        """When this folder was first watched: calls from while the daemon was down are still read."""
-        fact = f"watched since {self._name}"
-        since = 0.0 if backfill else float(worker.database.fact(fact) or time.time())
-        worker.database.set_facts(**{fact: since})
-        return since

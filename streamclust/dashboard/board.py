@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from streamclust.agent.work.parcel import Outcome
+from streamclust.agent.work.delivery import Outcome
 from streamclust.dashboard.clips import Clips
 from streamclust.dashboard.view import DrawnTurn, Point, Snapshot
 from streamclust.errors import InputError
@@ -19,7 +19,7 @@ MAX_STREAMS = 5000  # past which the longest silent is no longer listed
 
 
 @dataclass
-class Trail:
+class StreamActivity:
     """Of one stream."""
 
     version: int = 0  # changes whenever the page would
@@ -35,7 +35,7 @@ class Board:
     """Use it on the event loop."""
 
     def __init__(self) -> None:
-        self.trails: dict[str, Trail] = {}  # the longest silent first
+        self.activities: dict[str, StreamActivity] = {}  # the longest silent first
         self.clips = Clips()
         self._versions = itertools.count(time.time_ns() // 1000)  # so a restart repeats none
 
@@ -50,23 +50,23 @@ class Board:
             if outcome.arrival and event.status != "rejected":
                 self.clips.add(event, outcome.arrival.segment)
 
-    def touch(self, stream: str) -> Trail:
-        trail = self.trails[stream] = self.trails.pop(stream, Trail())
-        trail.version = next(self._versions)
-        if len(self.trails) > MAX_STREAMS:
-            del self.trails[next(iter(self.trails))]
-        return trail
+    def touch(self, stream: str) -> StreamActivity:
+        activity = self.activities[stream] = self.activities.pop(stream, StreamActivity())
+        activity.version = next(self._versions)
+        if len(self.activities) > MAX_STREAMS:
+            del self.activities[next(iter(self.activities))]
+        return activity
 
     def note_clustering(self, clustering: ClusteringEvent) -> None:
-        trail = self.touch(clustering.stream)
-        if clustering.revision > trail.revision:  # the latest one is also repeated
-            trail.revision, trail.speakers = clustering.revision, len(clustering.speakers)
-            trail.estimates.append(Point(len(clustering.labels), clustering.quality, time.time()))
+        activity = self.touch(clustering.stream)
+        if clustering.revision > activity.revision:  # the latest one is also repeated
+            activity.revision, activity.speakers = clustering.revision, len(clustering.speakers)
+            activity.estimates.append(Point(len(clustering.labels), clustering.quality, time.time()))
 
     def turns(self, snapshot: Snapshot, is_recorded: Callable[[str], bool]) -> list[DrawnTurn]:
         """The window, with the recent unlabelled segments where they came."""
         following: dict[str | None, list[DrawnTurn]] = {}
-        for after, turn in self.trails.get(snapshot.stream, Trail()).unlabelled.values():
+        for after, turn in self.activities.get(snapshot.stream, StreamActivity()).unlabelled.values():
             following.setdefault(after, []).append(turn)
         turns = []
         for id, started, duration, speaker, _ in snapshot.window:
@@ -84,16 +84,16 @@ class Board:
         return turns
 
     def _note_label(self, label: LabelEvent) -> None:
-        trail = self.touch(label.stream)
-        trail.unlabelled.pop(label.id, None)
+        activity = self.touch(label.stream)
+        activity.unlabelled.pop(label.id, None)
         if label.status == "labelled":
-            trail.last_labelled = label.id
+            activity.last_labelled = label.id
         elif label.status != "duplicate":
             turn = DrawnTurn.of(label, None)
             turn.time = turn.time or time.time()
-            trail.unlabelled[label.id] = trail.last_labelled, turn
-            if len(trail.unlabelled) > MAX_UNLABELLED:
-                del trail.unlabelled[next(iter(trail.unlabelled))]
+            activity.unlabelled[label.id] = activity.last_labelled, turn
+            if len(activity.unlabelled) > MAX_UNLABELLED:
+                del activity.unlabelled[next(iter(activity.unlabelled))]
 
 
 def _is_stream_name(name: str) -> bool:

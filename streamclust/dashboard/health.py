@@ -55,10 +55,10 @@ class Metrics(Collector):
                 ("speakers", "In the latest clustering."),
             )
         ]
-        for stream, trail in self._board.trails.items():
-            if trail.estimates:
-                quality = trail.estimates[-1].quality
-                values = quality.k, quality.k_low, quality.usable, trail.speakers
+        for stream, activity in self._board.activities.items():
+            if activity.estimates:
+                quality = activity.estimates[-1].quality
+                values = quality.k, quality.k_low, quality.usable, activity.speakers
                 for gauge, value in zip(gauges, values, strict=True):
                     gauge.add_metric([stream], value)
         return gauges

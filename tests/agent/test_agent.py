@@ -8,8 +8,8 @@ import pytest
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
-from streamclust.agent.work.direct import DirectParcel
-from streamclust.agent.work.lanes import FairQueue
+from streamclust.agent.work.delivery import DirectDelivery
+from streamclust.agent.work.fair_queue import FairQueue
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.engine import Stream
@@ -101,7 +101,7 @@ async def test_reclustering_rests_until_a_backlog_is_worked_off(monkeypatch):
 async def test_a_flooded_stream_does_not_hold_up_another():
     inbox = FairQueue()
     for each in [*arrivals(voices=1, turns_each=10, stream="busy"), arrival(1, stream="quiet")]:
-        inbox.put_nowait(DirectParcel(each))
+        inbox.put_nowait(DirectDelivery(each))
     labels = [event for event in await run_through([], inbox=inbox) if event.type == "label"]
     assert [label.id for label in labels] == ["0-0", "1-0", *(f"0-{number}" for number in range(1, 10))]
 

@@ -171,13 +171,13 @@ async def test_a_flood_is_spooled_or_left_to_the_broker_or_counted(stopped_broke
         async with running_daemon(DaemonSettings(BrokerSettings(stopped_broker.url), **room)) as agent:
             await until(lambda: agent.counters.connected)
 
-            def flood(_worker):  # on the worker's thread, so that nothing is worked off meanwhile
+            def flood(_stream):  # on the worker's thread, so that nothing is worked off meanwhile
                 for number, audio in enumerate(turns):
                     subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos).wait_for_publish()
                 wait_for(lambda: agent.inbox.qsize() + agent.counters.dropped >= (6 if qos else 19))
                 time.sleep(0.2)
 
-            await agent.in_worker(flood)
+            await agent.read_stream("fire", flood)
             labels = await asyncio.to_thread(subscriber.wait, "/label", len(turns) - dropped)
             await until(lambda: subscriber.received("/_status/main")[-1].get("dropped", 0) == dropped)
     assert [label["id"] for label in labels] == [str(number) for number in range(len(turns) - dropped)]
@@ -189,9 +189,12 @@ async def test_a_stop_first_labels_what_the_broker_does_not_keep(stopped_broker)
     with closing(Subscriber(stopped_broker.start())) as subscriber:
         async with running_daemon(DaemonSettings(BrokerSettings(stopped_broker.url))) as agent:
             await until(lambda: agent.counters.connected)
-            agent.submit(lambda _worker: wait_for(lambda: agent.inbox.qsize() >= len(turns) - 1))
-            for number, audio in enumerate(turns):
-                subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos=0)
-            await agent.in_worker(lambda _worker: None)
+
+            def hold_up(_stream):  # the worker's thread, until all are queued
+                for number, audio in enumerate(turns):
+                    subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos=0)
+                wait_for(lambda: agent.inbox.qsize() >= len(turns) - 1)
+
+            await agent.read_stream("fire", hold_up)
             await asyncio.sleep(0.02)
         assert len(subscriber.wait("/label", len(turns))) == len(turns)

@@ -3,12 +3,12 @@ import time
 from streamclust import Stream
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.schedule import Schedule
-from streamclust.agent.work.streams import Live
+from streamclust.agent.work.streams import LiveStream
 
 
 def busy(waited):
     """A stream that still has traffic, and whose oldest label has waited this many seconds."""
-    return Live(Stream(), waiting_since=time.monotonic() - waited)
+    return LiveStream(Stream(), waiting_since=time.monotonic() - waited)
 
 
 def test_one_stream_waits_for_its_deadline_but_a_crowd_starts_early_with_its_oldest():

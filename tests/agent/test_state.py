@@ -12,11 +12,11 @@ from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings, Shard
 from streamclust.agent.state import database
-from streamclust.agent.state.database import Batch, Database, Letter
+from streamclust.agent.state.database import Batch, Database, OutboxMessage
 from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import FORMAT_VERSION, connect
-from streamclust.agent.work.ledger import Ledger
-from streamclust.agent.work.parcel import Outcome
+from streamclust.agent.work.delivery import Outcome
+from streamclust.agent.work.unit_of_work import UnitOfWork
 from streamclust.errors import StateError
 from streamclust.stream.events import LabelEvent
 from tests.agent.agents import arrivals, run_through
@@ -87,10 +87,10 @@ async def test_forget_leaves_no_trace_in_the_database_or_its_journal(tmp_path):
         assert (
             await agent.request("fire", Control(action="name", speaker=labels["0-0"], name="Engine Nine"))
         ).ok
-        before = await agent.in_worker(lambda worker: worker.database.records("fire"))
+        before = await agent._in_worker(agent._worker.database.records, "fire")
         assert b"Engine Nine" in contents(tmp_path)
         assert (await agent.request("fire", Control(action="forget", speaker="Engine Nine"))).ok
-        after = await agent.in_worker(lambda worker: worker.database.records("fire"))
+        after = await agent._in_worker(agent._worker.database.records, "fire")
         left = contents(tmp_path)
     remaining = b"".join(after.values())
     removed = b"".join(value for key, value in before.items() if key not in after)
@@ -103,12 +103,12 @@ async def test_forget_leaves_no_trace_in_the_database_or_its_journal(tmp_path):
 @pytest.mark.parametrize("committed", [True, False])
 def test_a_label_that_waited_during_a_forget_is_erased_once_it_is_delivered(tmp_path, committed):
     with closing(Database(connect(tmp_path / "state.db"))) as store:
-        ledger = Ledger(store, Shard(), outbox=True)
-        ledger.emit(Outcome(LabelEvent(stream="fire", id="1", status="labelled", name="Engine Nine")))
+        work = UnitOfWork(store, Shard(), outbox=True)
+        work.emit(Outcome(LabelEvent(stream="fire", id="1", status="labelled", name="Engine Nine")))
         if committed:
-            ledger.commit()
-        ledger.purge("fire")
-        ledger.commit()
+            work.commit()
+        work.purge("fire")
+        work.commit()
         (number,) = store.undelivered(0, 10)
         assert not store.undelivered(number, 10)
         store.commit(Batch())
@@ -120,7 +120,12 @@ def test_the_outbox_keeps_every_label_but_only_the_latest_clusterings(tmp_path, 
     with closing(Database(connect(tmp_path / "state.db"))) as store:
         for text in "abc":
             store.commit(
-                Batch(letters=[Letter("fire", "label", text), Letter("fire", "clustering", text.upper())])
+                Batch(
+                    outbox=[
+                        OutboxMessage("fire", "label", text),
+                        OutboxMessage("fire", "clustering", text.upper()),
+                    ]
+                )
             )
     with closing(Database(connect(tmp_path / "state.db"))) as store:
-        assert "".join(letter.payload for letter in store.undelivered(0, 10).values()) == "abBcC"
+        assert "".join(message.payload for message in store.undelivered(0, 10).values()) == "abBcC"

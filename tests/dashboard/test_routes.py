@@ -57,8 +57,8 @@ async def test_after_a_restart_the_window_is_shown_and_recorded_audio_is_served(
     async with running_site(settings) as site:
         await site.send(arrivals(2, 2))
     async with running_site(settings) as site:
-        await until(lambda: "fire" in site.board.trails and site.board.trails["fire"].estimates)
-        assert not await site.agent.in_worker(lambda worker: list(worker.streams))  # listing wakes none
+        await until(lambda: "fire" in site.board.activities and site.board.activities["fire"].estimates)
+        assert not list(site.agent._worker.streams)  # listing wakes none
         assert [each["playable"] for each in (await site.view())["turns"]] == [True] * 4
         assert await (await site.http.get("/streams/fire/segments/1-1.wav")).read() == turn_wav(1, 1)
 

@@ -11,7 +11,7 @@ from streamclust.agent.mqtt.backlog import Backlog, Held
 from streamclust.agent.mqtt.readers import CallReader, StreamReader
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.topics import STATUS, Topics
-from streamclust.agent.work.parcel import Input, Parcel, digest
+from streamclust.agent.work.delivery import Delivery, Input, digest
 from streamclust.sources.talkgroups import Talkgroups
 
 
@@ -44,7 +44,7 @@ class Acknowledgements:
             self._acknowledge(packet)
 
 
-class MessageParcel(Parcel):
+class MqttDelivery(Delivery):
     def __init__(
         self,
         message: MQTTMessage,
@@ -101,7 +101,7 @@ class Intake:
             self.backlog.release(held)
             acknowledge()
 
-        self._agent.inbox.put_nowait(MessageParcel(message, reader, held, on_settled))
+        self._agent.inbox.put_nowait(MqttDelivery(message, reader, held, on_settled))
 
     def _reader(self, message: MQTTMessage, resumed: bool) -> StreamReader | CallReader | None:
         """None for a message that is not for us."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from streamclust.agent.messages import Control, Identity, Reply, SegmentMessage, parse
 from streamclust.agent.topics import Address
-from streamclust.agent.work.parcel import Input, Request
+from streamclust.agent.work.delivery import Input, Request
 from streamclust.audio.limits import MAX_JSON_BYTES
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival, check_json_size

@@ -18,7 +18,7 @@ RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the on
 _ERASE_RETRY_SECONDS = 600.0
 
 
-class Letter(NamedTuple):
+class OutboxMessage(NamedTuple):
     """A message for the broker."""
 
     stream: str
@@ -31,12 +31,12 @@ class Batch:
     """What one transaction writes."""
 
     changes: dict[str, Changes] = field(default_factory=dict)  # by stream
-    letters: list[Letter] = field(default_factory=list)
+    outbox: list[OutboxMessage] = field(default_factory=list)
     receipts: set[str] = field(default_factory=set)
     calls: set[tuple[str, str]] = field(default_factory=set)  # a watched folder, and a call's key in it
-    purged: set[str] = field(default_factory=set)  # streams whose earlier letters tell of a forgotten voice
+    purged: set[str] = field(default_factory=set)  # streams whose earlier messages tell of a forgotten voice
     erase_by: float = math.inf  # epoch seconds by which no trace of what was deleted may remain
-    erase_again: bool = False  # some of these letters were written before a voice was forgotten
+    erase_again: bool = False  # some of these messages were written before a voice was forgotten
 
 
 class Database:
@@ -44,7 +44,7 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
-        self._delivered = 0  # the number of the last letter that the broker has; the next commit records it
+        self._delivered = 0  # the number of the last message that the broker has; the next commit records it
 
     def close(self) -> None:
         self._db.close()
@@ -64,14 +64,14 @@ class Database:
     def has_receipt(self, receipt: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM receipts WHERE receipt = ?", (receipt,)).fetchone())
 
-    def undelivered(self, delivered: int, limit: int) -> dict[int, Letter]:
-        """The oldest letters, by their numbers, given that the broker has those up to `delivered`."""
+    def undelivered(self, delivered: int, limit: int) -> dict[int, OutboxMessage]:
+        """The oldest messages, by their numbers, given that the broker has those up to `delivered`."""
         self._delivered = delivered
         rows = self._db.execute(
             "SELECT number, stream, kind, payload FROM outbox WHERE number > ? ORDER BY number LIMIT ?",
             (delivered, limit),
         )
-        return {number: Letter(*letter) for number, *letter in rows}
+        return {number: OutboxMessage(*message) for number, *message in rows}
 
     def fact(self, name: str) -> str | None:
         row = self._db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
@@ -95,6 +95,13 @@ class Database:
             for name, value in facts.items():
                 self._set_fact(name, value)
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def watched_since(self, folder: str, backfill: bool) -> float:
+        """When the folder was first watched, so that calls from while the daemon was down are still read."""
+        fact = f"watched since {folder}"
+        since = 0.0 if backfill else float(self.fact(fact) or time.time())
+        self.set_facts(**{fact: since})
+        return since
 
     def has_call(self, folder: str, key: str) -> bool:
         return bool(
@@ -120,7 +127,7 @@ class Database:
             self._erase_after_delivery()
             for stream, changes in batch.changes.items():
                 self._write_records(stream, changes)
-            self._write_letters(batch)
+            self._write_outbox(batch)
             self._write_receipts(batch.receipts)
             self._db.executemany("REPLACE INTO calls VALUES (?, ?)", batch.calls)
             if batch.erase_by < self._erase_by():
@@ -140,19 +147,19 @@ class Database:
                     (stream, kind, key, zlib.crc32(value), value),
                 )
 
-    def _write_letters(self, batch: Batch) -> None:
+    def _write_outbox(self, batch: Batch) -> None:
         erase_again = batch.erase_again
         for stream in batch.purged:
             self._db.execute("DELETE FROM outbox WHERE stream = ? AND kind = 'clustering'", (stream,))
             erase_again |= bool(
                 self._db.execute("SELECT 1 FROM outbox WHERE stream = ?", (stream,)).fetchone()
             )
-        self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.letters)
+        self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.outbox)
         if erase_again:
             self._set_fact(
                 "erase_after_letter", *self._db.execute("SELECT max(number) FROM outbox").fetchone()
             )
-        for stream, kind in {(each.stream, each.kind) for each in batch.letters if each.kind in RETAINED}:
+        for stream, kind in {(each.stream, each.kind) for each in batch.outbox if each.kind in RETAINED}:
             self._db.execute(
                 "DELETE FROM outbox WHERE number IN (SELECT number FROM outbox WHERE stream = ? AND kind = ? "
                 "ORDER BY number DESC LIMIT -1 OFFSET ?)",
@@ -168,7 +175,7 @@ class Database:
             )
 
     def _erase_after_delivery(self) -> None:
-        """Letters that wait when a voice is forgotten may name it, so erase again once they have left."""
+        """Messages that wait when a voice is forgotten may name it, so erase again once they have left."""
         if self._delivered >= float(self.fact("erase_after_letter") or math.inf):
             self._set_fact("erase_by", 0)
             self._set_fact("erase_after_letter", math.inf)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable
 
 from streamclust.agent.settings import AgentSettings
-from streamclust.agent.work.streams import Live
+from streamclust.agent.work.streams import LiveStream
 
 _FIRST_JOB_SECONDS = 0.3  # what a re-clustering is taken to last until some have been timed
 _SAFETY = 4  # times the mean: a wide search is slower, and streams that began together make it together
@@ -20,7 +20,7 @@ class Schedule:
     def note_job(self, seconds: float) -> None:
         self._job_seconds += (seconds - self._job_seconds) / 20
 
-    def next(self, streams: Iterable[Live], hurry: bool) -> Live | None:
+    def next(self, streams: Iterable[LiveStream], hurry: bool) -> LiveStream | None:
         """Of the streams that are due, the one that has waited longest."""
         now, settings = time.monotonic(), self._settings
         ready = (live for live in streams if live.not_before <= now)

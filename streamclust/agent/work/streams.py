@@ -16,7 +16,7 @@ _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there i
 
 
 @dataclass
-class Live:
+class LiveStream:
     """A stream in memory. Times are by the monotonic clock."""
 
     stream: Stream
@@ -38,9 +38,9 @@ class LiveStreams:
         self, settings: AgentSettings, model: Model, records: Callable[[str], Mapping[RecordKey, bytes]]
     ) -> None:
         self._settings, self._model, self._records = settings, model, records
-        self._live: dict[str, Live] = {}
+        self._live: dict[str, LiveStream] = {}
 
-    def __iter__(self) -> Iterator[Live]:
+    def __iter__(self) -> Iterator[LiveStream]:
         return iter(self._live.values())
 
     def __contains__(self, name: str) -> bool:
@@ -52,13 +52,13 @@ class LiveStreams:
         half = self._settings.max_streams / 2
         return len(self._live) >= half and sum(not live.idle for live in self) >= half
 
-    def get(self, name: str) -> Live:
+    def get(self, name: str) -> LiveStream:
         """Bring the stream into memory. Raise InputError if no other can make way."""
         if name not in self._live:
             check_stream_name(name)
             if len(self._live) >= self._settings.max_streams:
                 self._make_way()
-            live = Live(self.peek(name))
+            live = LiveStream(self.peek(name))
             live.note_waiting()
             self._live[name] = live
         return self._live[name]
@@ -69,7 +69,7 @@ class LiveStreams:
             return self._live[name].stream
         return Stream.restore(name, self._model, self._settings.stream, self._records(name))
 
-    def holds(self, live: Live) -> bool:
+    def holds(self, live: LiveStream) -> bool:
         return self._live.get(live.stream.name) is live
 
     def drop(self, name: str) -> None:

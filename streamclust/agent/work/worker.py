@@ -4,67 +4,81 @@ import dataclasses
 import logging
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from streamclust.agent.messages import Control, Reply
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.agent.state.folder import State
-from streamclust.agent.work.ledger import Ledger, Pending
-from streamclust.agent.work.parcel import Input, Outcome, Parcel, Request, refusal
+from streamclust.agent.work.delivery import Delivery, Input, Outcome, Request, refusal
+from streamclust.agent.work.maintenance import Maintenance
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStreams
-from streamclust.agent.work.upkeep import Upkeep
+from streamclust.agent.work.unit_of_work import Pending, UnitOfWork
 from streamclust.errors import StateError, StreamclustError
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.recording import SessionRecorder
 from streamclust.stream.engine import Stream
+from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.records import CLUSTERING
 
 log = logging.getLogger(__name__)
 
+_Result = TypeVar("_Result")
+
 
 class Worker:
-    """Use it, its upkeep and its database from one thread only."""
+    """Use it, its maintenance and its database from one thread only."""
 
     def __init__(
         self, settings: AgentSettings, state: State, recorder: SessionRecorder | None, outbox: bool
     ) -> None:
         self.database, self.model, self.recorder = state.database, state.model, recorder
         self._guard, self._shard = state.guard, settings.shard
-        self._ledger = Ledger(state.database, settings.shard, outbox)
-        self.streams = LiveStreams(settings, state.model, self._ledger.records)
-        self.upkeep = Upkeep(self.streams, Schedule(settings), self._ledger, state.database.streams())
+        self._work = UnitOfWork(state.database, settings.shard, outbox)
+        self.streams = LiveStreams(settings, state.model, self._work.records)
+        self.maintenance = Maintenance(self.streams, Schedule(settings), self._work, state.database.streams())
 
-    def handle(self, parcel: Parcel) -> None:
-        """Whatever the parcel holds, it gets an answer. Only a fault of the state is raised."""
-        key, pending = parcel.key(), self._ledger.pending
-        receipt = parcel.receipt and f"{parcel.receipt}:{key[:24]}"
-        if not (receipt and parcel.redelivered and self._ledger.has_receipt(receipt)):
+    def handle(self, delivery: Delivery) -> None:
+        """Whatever the delivery holds, it gets an answer. Only a fault of the state is raised."""
+        key, pending = delivery.key(), self._work.pending
+        receipt = delivery.receipt and f"{delivery.receipt}:{key[:24]}"
+        if not (receipt and delivery.redelivered and self._work.has_receipt(receipt)):
             earlier = len(pending.outcomes)
-            received = time.time() - (time.monotonic() - parcel.received)
+            received = time.time() - (time.monotonic() - delivery.received)
             with self._guard.watching(key):
-                for item in self._read(parcel, key):
+                for item in self._read(delivery, key):
                     if self._shard.owns(item.stream):
                         self._take(item, received)
-            parcel.outcomes = pending.outcomes[earlier:]
-        pending.parcels.append(parcel)
+            delivery.outcomes = pending.outcomes[earlier:]
+        pending.deliveries.append(delivery)
         if receipt:
             pending.receipts.add(receipt)
-        if parcel.call:
-            pending.calls.add(parcel.call)
+        if delivery.call:
+            pending.calls.add(delivery.call)
 
     def commit(self) -> Pending:
-        done = self._ledger.commit()
+        done = self._work.commit()
         self._guard.committed()
         return done
 
-    def _read(self, parcel: Parcel, key: str) -> Sequence[Input]:
-        if self._guard.is_fatal(key):
-            return parcel.refuse(f"the daemon died {MAX_CRASHES} times while it worked on this")
+    def read_stream(self, name: str, read: Callable[[Stream], _Result]) -> _Result:
+        return read(self.streams.peek(name))
+
+    def stored_clustering(self, name: str) -> ClusteringEvent | None:
         try:
-            return parcel.read()
+            return ClusteringEvent.model_validate_json(self.database.record(name, CLUSTERING) or b"")
+        except ValueError:  # there is none yet, or the agent is about to say what is wrong with it
+            return None
+
+    def _read(self, delivery: Delivery, key: str) -> Sequence[Input]:
+        if self._guard.is_fatal(key):
+            return delivery.refuse(f"the daemon died {MAX_CRASHES} times while it worked on this")
+        try:
+            return delivery.read()
         except Exception as error:
-            return parcel.refuse(_explain(error))
+            return delivery.refuse(_explain(error))
 
     def _take(self, item: Input, received: float) -> None:
         try:
@@ -74,23 +88,23 @@ class Worker:
                 case Request():
                     self._manage(item)
                 case _:
-                    self._ledger.emit(Outcome(item))
+                    self._work.emit(Outcome(item))
         except (StateError, sqlite3.Error):
             raise  # no fault of the input, which must stay unacknowledged
         except Exception as error:
             if not isinstance(error, StreamclustError):
-                self.upkeep.abandon(item.stream)
+                self.maintenance.abandon(item.stream)
             private = isinstance(item, Request) and item.private
-            self._ledger.emit(Outcome(refusal(item, _explain(error))), private)
+            self._work.emit(Outcome(refusal(item, _explain(error))), private)
 
     def _label(self, arrival: Arrival, received: float) -> None:
         live, segment = self.streams.get(arrival.stream), arrival.segment
         if segment.time is None:
             segment = dataclasses.replace(segment, time=round(received, 3))
         label = live.stream.add(segment, received)
-        self._ledger.emit(Outcome(label, arrival))
+        self._work.emit(Outcome(label, arrival))
         live.heard = time.monotonic()
-        self.upkeep.note_change(live)
+        self.maintenance.note_change(live)
         if self.recorder:
             try:
                 self.recorder.write(arrival, label)
@@ -105,9 +119,9 @@ class Worker:
         if control.action != "list":
             forgotten = _act(stream, control)
             if control.action == "forget":
-                self._ledger.purge(stream.name)
+                self._work.purge(stream.name)
                 error = self._remove_recordings(stream.name, forgotten)
-            self.upkeep.note_revision(live)
+            self.maintenance.note_revision(live)
         reply = Reply(
             stream=stream.name,
             request_id=control.request_id,
@@ -115,7 +129,7 @@ class Worker:
             error=error,
             speakers=stream.speakers(),
         )
-        self._ledger.emit(Outcome(reply, forgotten=tuple(forgotten)), request.private)
+        self._work.emit(Outcome(reply, forgotten=tuple(forgotten)), request.private)
 
     def _remove_recordings(self, stream: str, ids: list[str]) -> str | None:
         try:

@@ -53,15 +53,17 @@ class Routes:
         return page_file(request.match_info.get("name", "index.html"))
 
     async def _streams(self, _: web.Request) -> web.Response:
-        streams = [{"stream": name, "version": trail.version} for name, trail in self._board.trails.items()]
+        streams = [
+            {"stream": name, "version": activity.version} for name, activity in self._board.activities.items()
+        ]
         trouble = problems(self._agent.counters)
         return web.json_response({"streams": streams, "problems": trouble, "command": self._send_command})
 
     async def _view(self, request: web.Request) -> web.Response:
         name = self._known_stream(request)
-        estimates = self._board.trails[name].estimates
+        estimates = self._board.activities[name].estimates
         async with self._heavy_work:
-            snapshot = await self._agent.in_worker(lambda worker: Snapshot.of(worker.streams.peek(name)))
+            snapshot = await self._agent.read_stream(name, Snapshot.of)
             turns = self._board.turns(
                 snapshot, lambda id: bool(self._recorder and self._recorder.find(name, id))
             )
@@ -101,6 +103,6 @@ class Routes:
         return web.Response(body=text, headers={"Content-Type": content_type})
 
     def _known_stream(self, request: web.Request) -> str:
-        if (name := request.query.get("stream", "")) not in self._board.trails:
+        if (name := request.query.get("stream", "")) not in self._board.activities:
             raise web.HTTPNotFound(text="there is no such stream")
         return name

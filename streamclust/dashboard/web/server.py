@@ -3,21 +3,17 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.tasks import background
-from streamclust.agent.work.worker import Worker
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.web.guard import HEADERS, Guard
 from streamclust.dashboard.web.port import Port
 from streamclust.dashboard.web.routes import Routes, page_file
 from streamclust.errors import StreamclustError
-from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.records import CLUSTERING
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +25,8 @@ async def serving(port: Port, send_command: str, agent: Agent) -> AsyncIterator[
     """Serve a running agent for the length of the block. `send_command` is shown while nothing has come."""
     board, guard = Board(), Guard(port)
     agent.observers.append(board.observe)  # before the first await, so that no label is missed
-    stored, recorder = await agent.in_worker(lambda worker: (worker.database.streams(), worker.recorder))
-    app = _application(guard, Routes(agent, board, recorder, send_command))
+    stored = await agent.stored_streams()
+    app = _application(guard, Routes(agent, board, agent.recorder, send_command))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
     try:
@@ -81,12 +77,5 @@ async def _recall(agent: Agent, board: Board, stored: list[str]) -> None:
     """List the streams of earlier runs, one at a time so that labels go on meanwhile."""
     for name in filter(agent.settings.shard.owns, stored):
         board.touch(name)
-        if clustering := await agent.in_worker(partial(_latest_clustering, name)):
+        if clustering := await agent.stored_clustering(name):
             board.note_clustering(clustering)
-
-
-def _latest_clustering(name: str, worker: Worker) -> ClusteringEvent | None:
-    try:
-        return ClusteringEvent.model_validate_json(worker.database.record(name, CLUSTERING) or b"")
-    except ValueError:  # there is none yet, or the agent is about to say what is wrong with it
-        return None

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from streamclust.agent.messages import QualityMessage
 from streamclust.agent.settings import Shard
-from streamclust.agent.state.database import Batch, Database, Letter
-from streamclust.agent.work.parcel import Outcome, Parcel
+from streamclust.agent.state.database import Batch, Database, OutboxMessage
+from streamclust.agent.work.delivery import Delivery, Outcome
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.table import RecordKey
@@ -16,10 +16,10 @@ class Pending(Batch):
     """A batch, and those who are told once it is committed."""
 
     outcomes: list[Outcome] = field(default_factory=list)
-    parcels: list[Parcel] = field(default_factory=list)
+    deliveries: list[Delivery] = field(default_factory=list)
 
 
-class Ledger:
+class UnitOfWork:
     def __init__(self, database: Database, shard: Shard, outbox: bool) -> None:
         self._database, self._shard, self._outbox = database, shard, outbox
         self.pending = Pending()
@@ -39,10 +39,10 @@ class Ledger:
         event = outcome.event
         # After a change of shards our old streams still expire here, but another instance speaks for them.
         if self._outbox and not private and self._shard.owns(event.stream):
-            self.pending.letters.append(Letter(event.stream, event.type, event.to_json()))
+            self.pending.outbox.append(OutboxMessage(event.stream, event.type, event.to_json()))
             if isinstance(event, ClusteringEvent):
-                self.pending.letters.append(
-                    Letter(event.stream, "quality", QualityMessage.of(event).to_json())
+                self.pending.outbox.append(
+                    OutboxMessage(event.stream, "quality", QualityMessage.of(event).to_json())
                 )
         self.pending.outcomes.append(outcome)
 
@@ -53,11 +53,11 @@ class Ledger:
     def purge(self, stream: str) -> None:
         """A voice was forgotten: withdraw the clusterings that tell of it, and wipe its traces at once."""
         pending = self.pending
-        pending.letters = [
-            each for each in pending.letters if (each.stream, each.kind) != (stream, "clustering")
+        pending.outbox = [
+            each for each in pending.outbox if (each.stream, each.kind) != (stream, "clustering")
         ]
         pending.purged.add(stream)
-        pending.erase_again |= any(each.stream == stream for each in pending.letters)
+        pending.erase_again |= any(each.stream == stream for each in pending.outbox)
         self.erase_by(0)
 
     def commit(self) -> Pending:

@@ -1,5 +1,6 @@
 """What the agent is given to do, and what comes of it."""
 
+import asyncio
 import hashlib
 import time
 from abc import ABC, abstractmethod
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from streamclust.agent.messages import Control, Reply
+from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.events import Event, LabelEvent, rejected
 
@@ -32,7 +34,7 @@ class Outcome:
     forgotten: tuple[str, ...] = ()  # the ids of the segments that a request removed
 
 
-class Parcel(ABC):
+class Delivery(ABC):
     """A message or a file: input whose items are committed together, or not at all."""
 
     receipt: str | None = None  # committed with the results, and looked for if `redelivered`
@@ -76,3 +78,25 @@ def digest(*parts: str | bytes) -> str:
     for part in parts:
         sha.update(part.encode(errors="replace") + b"\0" if isinstance(part, str) else part)
     return sha.hexdigest()
+
+
+class DirectDelivery(Delivery):
+    def __init__(self, item: Input) -> None:
+        if not isinstance(item, Input):
+            raise InputError(f"an agent's inbox takes Arrival(stream, segment), not {type(item).__name__}")
+        super().__init__(item.stream)
+        self._item = item
+        self.settled = asyncio.Event()
+
+    def read(self) -> list[Input]:
+        return [self._item]
+
+    def refuse(self, reason: str) -> list[Input]:
+        return [refusal(self._item, reason)]
+
+    def key(self) -> str:
+        item = self._item
+        return digest(item.stream, item.segment.digest if isinstance(item, Arrival) else repr(item))
+
+    def settle(self) -> None:
+        self.settled.set()

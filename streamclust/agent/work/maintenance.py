@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from streamclust.agent.work.ledger import Ledger
-from streamclust.agent.work.parcel import Outcome
+from streamclust.agent.work.delivery import Outcome
 from streamclust.agent.work.schedule import Schedule
-from streamclust.agent.work.streams import Live, LiveStreams
+from streamclust.agent.work.streams import LiveStream, LiveStreams
+from streamclust.agent.work.unit_of_work import UnitOfWork
 from streamclust.stream.job import Job, Result
 
 log = logging.getLogger(__name__)
@@ -18,25 +18,25 @@ _RETRY_SECONDS = 60.0
 _ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired voices wait for each other
 
 
-class Upkeep:
+class Maintenance:
     def __init__(
-        self, streams: LiveStreams, schedule: Schedule, ledger: Ledger, stored: Iterable[str]
+        self, streams: LiveStreams, schedule: Schedule, work: UnitOfWork, stored: Iterable[str]
     ) -> None:
-        self._streams, self.schedule, self._ledger = streams, schedule, ledger
+        self._streams, self.schedule, self._work = streams, schedule, work
         # When to look at each stream, in epoch seconds. At first all at once: any may await a clustering.
         self._visits = dict.fromkeys(stored, 0.0)
         self._to_repeat: set[str] = set()
 
-    def note_change(self, live: Live) -> None:
-        self._ledger.keep(live.stream)
+    def note_change(self, live: LiveStream) -> None:
+        self._work.keep(live.stream)
         live.note_waiting()
         # A segment can only put the first expiry off, so a visit that is planned already will do.
         if self._visits.get(live.stream.name, math.inf) == math.inf:
             self._plan_visit(live)
 
-    def note_revision(self, live: Live) -> None:
+    def note_revision(self, live: LiveStream) -> None:
         if live.stream.clustering:
-            self._ledger.emit(Outcome(live.stream.clustering))
+            self._work.emit(Outcome(live.stream.clustering))
         self._to_repeat.discard(live.stream.name)
         self._plan_visit(live)
         self.note_change(live)
@@ -61,7 +61,7 @@ class Upkeep:
         live = self._streams.get(name)
         with self._contained(name):
             if live.stream.expire(now):
-                self._ledger.erase_by(now + _ERASE_EXPIRED_SECONDS)
+                self._work.erase_by(now + _ERASE_EXPIRED_SECONDS)
                 self._to_repeat.add(name)
             if name in self._to_repeat:
                 self.note_revision(live)
@@ -72,7 +72,7 @@ class Upkeep:
             self._streams.drop(name)
         return True
 
-    def plan(self, hurry: bool) -> tuple[Live, Job] | None:
+    def plan(self, hurry: bool) -> tuple[LiveStream, Job] | None:
         """The next re-clustering, if one is due."""
         live = self.schedule.next(self._streams, hurry)
         if live is None:
@@ -80,7 +80,7 @@ class Upkeep:
         live.clustering, live.waiting_since = True, None
         return live, live.stream.plan()
 
-    def apply(self, live: Live, result: Result | None) -> None:
+    def apply(self, live: LiveStream, result: Result | None) -> None:
         """Take in a job's result, which is None if the job failed."""
         live.clustering = False
         if not self._streams.holds(live):
@@ -103,9 +103,9 @@ class Upkeep:
         try:
             yield
         except Exception:
-            log.exception("a stream's upkeep failed", extra={"stream": name})
+            log.exception("a stream's maintenance failed", extra={"stream": name})
             self.abandon(name)
 
-    def _plan_visit(self, live: Live) -> None:
+    def _plan_visit(self, live: LiveStream) -> None:
         expiry = live.stream.next_expiry
         self._visits[live.stream.name] = math.inf if expiry is None else expiry

@@ -3,33 +3,33 @@
 import asyncio
 from collections import deque
 
-from streamclust.agent.work.parcel import Parcel
+from streamclust.agent.work.delivery import Delivery
 
 
 class _Lanes:
     """The part of a deque that asyncio.Queue uses, with the lanes taking turns."""
 
     def __init__(self) -> None:
-        self._lanes: dict[str, deque[Parcel]] = {}
+        self._lanes: dict[str, deque[Delivery]] = {}
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
-    def append(self, parcel: Parcel) -> None:
-        self._lanes.setdefault(parcel.lane, deque()).append(parcel)
+    def append(self, delivery: Delivery) -> None:
+        self._lanes.setdefault(delivery.lane, deque()).append(delivery)
         self._count += 1
 
-    def popleft(self) -> Parcel:
+    def popleft(self) -> Delivery:
         name = next(iter(self._lanes))
         lane = self._lanes.pop(name)
-        parcel = lane.popleft()
+        delivery = lane.popleft()
         if lane:
             self._lanes[name] = lane
         self._count -= 1
-        return parcel
+        return delivery
 
 
-class FairQueue(asyncio.Queue[Parcel]):
+class FairQueue(asyncio.Queue[Delivery]):
     def _init(self, maxsize: int) -> None:  # as PriorityQueue and LifoQueue do
         self._queue = _Lanes()

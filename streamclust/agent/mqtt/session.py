@@ -7,9 +7,9 @@ from contextlib import suppress
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Status
 from streamclust.agent.mqtt.connection import Connection
-from streamclust.agent.mqtt.courier import Courier
 from streamclust.agent.mqtt.dial import RefusedError, new_client
 from streamclust.agent.mqtt.intake import Acknowledgements, Intake
+from streamclust.agent.mqtt.outbox import OutboxPublisher
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.tasks import background, wait_at_most
 from streamclust.agent.topics import QOS, Topics
@@ -24,13 +24,13 @@ _GOODBYE_SECONDS = 5.0
 _OFFLINE = Status(state="offline").to_json()
 
 
-class Link:
+class BrokerSession:
     def __init__(self, settings: DaemonSettings, talkgroups: Talkgroups, agent: Agent) -> None:
         self._broker, self._instance, self._agent = settings.broker, settings.name, agent
         topics = Topics(settings.broker.prefix)
         self._status_topic = topics.status(settings.name)
         self.intake = Intake(settings, talkgroups, agent)
-        self._courier = Courier(agent, topics)
+        self._publisher = OutboxPublisher(agent, topics)
         self._connection: Connection | None = None
         self._was_online = self._leaving = False
         self._pause = _RETRY_SECONDS[0]
@@ -53,7 +53,7 @@ class Link:
     async def leave(self) -> None:
         """Deliver what is committed, and say that we are offline."""
         if self._connection:
-            await wait_at_most(_GOODBYE_SECONDS, self._courier.emptied())
+            await wait_at_most(_GOODBYE_SECONDS, self._publisher.emptied())
         self._leaving = True
         if self._connection:
             with suppress(BrokerError):
@@ -74,9 +74,9 @@ class Link:
             await connection.open()
             await connection.subscribe(self.intake.subscriptions())
             if not connection.resumed:
-                await self._agent.in_worker(lambda worker: worker.upkeep.repeat_clusterings())
+                await self._agent.repeat_clusterings()
             self._connection, self._agent.counters.connected = connection, True
-            async with background(connection.watch(), self._courier.deliver(connection)):
+            async with background(connection.watch(), self._publisher.deliver(connection)):
                 await self._report(connection, acks)
             log.warning(
                 "the backlog was full: connecting again for the messages that were left to the broker"
