@@ -108,11 +108,16 @@ def _pitch(narrowband: Floats) -> tuple[Floats, Floats]:
     return _LOG_PITCHES[best], match[np.arange(len(best)), best] / 3
 
 
+def fine_band_edges() -> Floats:
+    """In hertz, evenly spaced in mel. Each but the first and last is also the middle of a band."""
+    low, high = _FINE_RANGE_HZ
+    return np.geomspace(low + 700, high + 700, FINE_BANDS + 2) - 700
+
+
 @cache
 def fine_filter_bank(warp: float = 1.0) -> Floats:
     """Mel triangles over narrowband power, tilted up 3 dB an octave. A warp hears another vocal tract."""
-    low, high = _FINE_RANGE_HZ
-    edges = warp * (np.geomspace(low + 700, high + 700, FINE_BANDS + 2) - 700)
+    edges = warp * fine_band_edges()
     triangles = [np.interp(_NARROWBAND_HZ, edges[band : band + 3], [0, 1, 0]) for band in range(FINE_BANDS)]
     return np.array((triangles * _NARROWBAND_HZ / 1000).T, np.float32, order="C")
 

@@ -2,14 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
-from streamclust.audio.features import FINE_BANDS, FrontEnd, analyse, fine_filter_bank, without_offset
+from streamclust.audio.features import (
+    FINE_BANDS,
+    FrontEnd,
+    analyse,
+    fine_band_edges,
+    fine_filter_bank,
+    without_offset,
+)
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.speech import SpeechDetector
 from streamclust.embedding.tdnn import STRIDE, log_bands
@@ -22,6 +29,9 @@ _PIECE_SECONDS = 4
 _PIECES_PER_SYSTEM = 60
 _FEWEST_FRAMES = 15
 _AS_IS_WEIGHT = 2.0  # real vocoders are worth more than their share of the hours
+_PACES = (0.85, 1.35)  # callers talk faster than readers
+_OTHER_PITCH_SHARE = 0.25
+_ENVELOPE_HZ = 110  # of smoothing, which leaves no harmonics
 _DB = np.log(10) / 10
 
 
@@ -70,10 +80,16 @@ class Crops:
         """The network's input, (count, frames, FINE_BANDS), and the voice of each crop."""
         pieces = np.searchsorted(self.odds, rng.random(count) * self.odds[-1])
         lengths, warps = self.lengths[pieces, None], rng.integers(len(WARPS), size=count)
-        first = rng.integers(np.maximum(lengths - frames, 0) + 1)
-        rows = self.starts[pieces, None] + (first + np.arange(frames)) % lengths
-        power = _disturb(np.exp(self.bands[warps[:, None], rows].astype(np.float32)), rng)
-        return _masked(log_bands(power), rng), self.speakers[pieces] * len(WARPS) + warps
+        pace = rng.uniform(*_PACES, (count, 1))
+        first = rng.integers(np.maximum(lengths - (frames * pace).astype(int), 0) + 1)
+        rows = self.starts[pieces, None] + (first + (np.arange(frames) * pace).astype(int)) % lengths
+        power = np.exp(self.bands[warps[:, None], rows].astype(np.float32))
+        # A reader keeps one pitch, but a caller does not: these take their harmonics from the next warp.
+        raised = np.flatnonzero(rng.random(count) < _OTHER_PITCH_SHARE)
+        others = np.where(warps[raised] == 0, rng.integers(1, len(WARPS), len(raised)), 0)
+        harmonics = np.exp(self.bands[others[:, None], rows[raised]].astype(np.float32) / 2)
+        power[raised] = (harmonics / (harmonics @ _envelope()) * (np.sqrt(power[raised]) @ _envelope())) ** 2
+        return _masked(log_bands(_disturb(power, rng)), rng), self.speakers[pieces] * len(WARPS) + warps
 
 
 def _traffic(corpus: Corpus, simulated: bool, rng: Generator) -> Iterator[Traffic]:
@@ -100,6 +116,14 @@ def _bands(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) -> S
     return heard
 
 
+@cache
+def _envelope() -> Floats:
+    """A product with it smooths a spectrum of bands."""
+    hertz = fine_band_edges()[1:-1]
+    weights = np.exp(-(((hertz[:, None] - hertz) / _ENVELOPE_HZ) ** 2) / 2)
+    return np.array(weights / weights.sum(axis=0), np.float32)
+
+
 def _disturb(power: Floats, rng: Generator) -> Floats:
     """What a channel can be made to do on the spectrum alone, drawn afresh so that no crop comes twice."""
     count, place = len(power), np.linspace(0, 1, FINE_BANDS)
@@ -111,6 +135,10 @@ def _disturb(power: Floats, rng: Generator) -> Floats:
         ripples = np.cos(np.pi * np.arange(1, 9)[:, None] * place) / np.arange(1, 9)[:, None] ** 0.7
         return np.array(np.exp(rng.normal(size=(count, 1, 8)) @ ripples * spread_db * _DB), np.float32)
 
+    # A vocoder quantises each frame's spectrum with an error of its own.
+    shapes = np.cos(np.pi * np.arange(1, 25)[:, None] * place).astype(np.float32)
+    errors = rng.standard_normal((*power.shape[:2], len(shapes)), np.float32) @ shapes
+    power = power * np.exp(errors * sometimes(0.4, 0, 0.22))
     level = power.mean(axis=(1, 2), keepdims=True)
     hiss = rng.standard_exponential(power.shape[1:], np.float32) * 0.7 + 0.3
     noise = curves(5.0) * level * sometimes(0.4, 0, 1) ** 3 * 0.12

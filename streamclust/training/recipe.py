@@ -14,7 +14,7 @@ class Recipe:
     network_dimensions: int = 80  # kept of a neural embedding
     calibration_systems: int = 112
     sessions_per_system: int = 8
-    network_passes: int = 2  # of the clean speech through simulated radios, for our own network
+    network_passes: int = 3  # of the clean speech through simulated radios, for our own network
     as_is_pieces: int = 5  # of each voice that is radio audio already, at least
 
 
