@@ -24,11 +24,11 @@ from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
-from streamclust.embedding.network import Network
+from streamclust.embedding.onnx import OnnxNetwork
 from streamclust.embedding.whitening import Whitening
 from streamclust.model.folder import FORMAT, copy_model, save_model
 from streamclust.sources.sample import SAMPLE
-from streamclust.training.pipeline import Order, train
+from streamclust.training.pipeline import TrainConfig, train
 from streamclust.training.recipe import Recipe
 from streamclust.training.workers import start_workers
 
@@ -51,13 +51,15 @@ def train_from_scratch(speech, out):
             samples = signal.resample_poly(decode(path.read_bytes()), length, 20)
             (folder / f"{path.stem}.wav").write_bytes(wav_bytes(samples))
     with start_workers(1) as workers:
-        return train(Order([speech], out), TINY, workers)
+        return train(TrainConfig([speech], out), TINY, workers)
 
 
 def fuse(base, network, out):
     """Laid out as by `train --onnx`, with a block that PLDA ignores: nothing comes from the network."""
     whitening = Whitening(np.zeros(NETWORK_SIZE, "f4"), np.eye(NETWORK_SIZE, NETWORK_KEPT, dtype="f4"))
-    extractor = replace(base.extractor, network=Network(network.read_bytes()), network_whitening=whitening)
+    extractor = replace(
+        base.extractor, network=OnnxNetwork(network.read_bytes()), network_whitening=whitening
+    )
     plda, more = base.judge.plda, (0, NETWORK_KEPT)
     plda = replace(plda, mean=np.pad(plda.mean, more), transform=np.pad(plda.transform, (more, (0, 0))))
     return save_model(out, extractor, replace(base.judge, plda=plda), "")

@@ -20,8 +20,14 @@ from pydantic import (
 from pydantic_core import from_json
 
 from streamclust.errors import InputError
-from streamclust.stream.events import ClusteringEvent, Message, Quality, Text
-from streamclust.stream.speakers import MAX_ENROLMENT_FILES, KnownSpeaker
+from streamclust.stream.events import (
+    MAX_ENROLMENT_FILES,
+    ClusteringEvent,
+    KnownSpeaker,
+    Message,
+    Quality,
+    Text,
+)
 
 
 def _from_base64(text: object) -> object:

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from streamclust.arrays import Flags, Floats
 from streamclust.audio.features import Frames, change
-from streamclust.perceptron import Perceptron
+from streamclust.mlp import Mlp
 
 CONTEXT_FRAMES = 130  # no decision depends on a frame further away than this
 PAUSE_FRAMES = 60  # without speech, that end a turn
@@ -16,11 +16,11 @@ _FLOOR = 12.0  # nepers of power, 52 dB: anything further down is simply "far do
 
 @dataclass(frozen=True, eq=False)
 class SpeechDetector:
-    perceptron: Perceptron  # over `cues`
+    mlp: Mlp  # over `cues`
 
     def detect(self, frames: Frames) -> Flags:
         """A likely frame counts only near a syllable that is beyond doubt; noise has stray likely frames."""
-        probabilities = self.perceptron(cues(frames))[:, 0]
+        probabilities = self.mlp(cues(frames))[:, 0]
         syllable = ndimage.uniform_filter1d(probabilities, 15, mode="constant") > 0.9
         speech: Flags = (probabilities > 0.5) & ndimage.maximum_filter1d(syllable, 101)
         return speech

@@ -71,7 +71,7 @@ def find_links(turns: Sequence[EmbeddedTurn], radios: Indices) -> Links:
     return Links(earlier[kept], later[kept], kinds[kept])
 
 
-def habits(directions: Floats, links: Links) -> Floats:
+def link_strengths(directions: Floats, links: Links) -> Floats:
     """For each kind of link, how much more its turns sound like one voice than any two do.
 
     Only cosines high enough for one voice count, as men and women may take turns too. A young window

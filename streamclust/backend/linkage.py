@@ -20,7 +20,7 @@ from streamclust.backend.window import (
     mean_cosine,
 )
 from streamclust.embedding.geometry import sum_by_cluster, unit_length
-from streamclust.perceptron import Perceptron
+from streamclust.mlp import Mlp
 
 CANDIDATES = 4  # clusters that a piece is weighed against
 _SHORTLIST_BONUS = np.array([0, 0.1, 0, 0.3, 0.2], np.float32)  # on the cosine, by kind of link
@@ -59,7 +59,7 @@ class Matches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Linkage:
-    classifier: Perceptron
+    classifier: Mlp
 
     def match(self, window: Window, pieces: Indices, clusters: Indices) -> Matches:
         """Both label the window's turns from 0 with no gaps, and each piece lies within one cluster."""
@@ -218,7 +218,12 @@ def _radio_features(
 
 
 def _link_features(
-    contacts: Contacts, candidates: Indices, sizes: Floats, other_sizes: Floats, total: float, habits: Floats
+    contacts: Contacts,
+    candidates: Indices,
+    sizes: Floats,
+    other_sizes: Floats,
+    total: float,
+    link_strengths: Floats,
 ) -> Floats:
     """Links of each kind between the two beyond chance, as a ratio and as a share, times the kind's habit."""
     links, slots = np.nonzero(candidates[contacts.pieces] == contacts.clusters[:, None])
@@ -228,4 +233,6 @@ def _link_features(
     by_chance = every.reshape(len(candidates), 1, -1) * (other_sizes / total)[..., None]
     ratios = np.log((counts + 0.5) / (by_chance + 0.5)).clip(-2, 2)
     shares = (counts - by_chance) / np.minimum(sizes, other_sizes)[..., None]
-    return np.concatenate([each * habits.clip(-0.3, 0.3) for each in (ratios, shares.clip(-2, 2))], axis=-1)
+    return np.concatenate(
+        [each * link_strengths.clip(-0.3, 0.3) for each in (ratios, shares.clip(-2, 2))], axis=-1
+    )

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.backend.space import Evidence, Space, stepped
+from streamclust.backend.two_covariance import SufficientStats, TwoCovariancePlda, stepped
 from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 _PRIOR_SEGMENTS = 20  # what training's within-speaker level counts for beside a window's
 _LOWEST_LEVEL = 0.4
-_USUAL_ODDNESS = 1.0
+_USUAL_MAHALANOBIS = 1.0
 _MOST_SEGMENTS = 60  # that one cluster counts for, in the within-speaker level
 _USUAL_NOISE = 0.3  # the variance of a cluster's centre around its voice
 _FLEET_SHARE = 0.15  # of the variance between voices, that those of one talkgroup have in common
@@ -27,28 +27,28 @@ class Plda:
     gain: Floats  # over `reliability_cues`: log of how much of the voice a segment's vector shows
     precision: Floats  # likewise: log of its weight
 
-    def evidence(self, voiceprints: Sequence[Voiceprint]) -> Evidence:
+    def stats(self, voiceprints: Sequence[Voiceprint]) -> SufficientStats:
         stored = np.array([each.vector for each in voiceprints], np.float32)
         segments = np.array([each.segments for each in voiceprints], np.float32)
         seconds = np.array([each.speech_seconds for each in voiceprints], np.float32)
         stored = stored.reshape(len(segments), len(self.mean) + CONDITIONS)
-        return self.evidence_of(stored, seconds / segments, segments)
+        return self.stats_of(stored, seconds / segments, segments)
 
-    def evidence_of(self, stored: Floats, seconds: Floats, segments: Floats | float = 1.0) -> Evidence:
+    def stats_of(self, stored: Floats, seconds: Floats, segments: Floats | float = 1.0) -> SufficientStats:
         cues = reliability_cues(stored, seconds)
         gains, weights = (np.exp((cues @ each).clip(-3, 1.5)) for each in (self.gain, self.precision))
         vectors = (stored[:, :-CONDITIONS] - self.mean) @ self.transform / gains[:, None]
-        return stepped(Evidence(vectors * (weights * segments)[:, None], weights * segments))
+        return stepped(SufficientStats(vectors * (weights * segments)[:, None], weights * segments))
 
     @cached_property
-    def space(self) -> Space:
-        return Space(self.between)
+    def space(self) -> TwoCovariancePlda:
+        return TwoCovariancePlda(self.between)
 
     @property
     def unadapted(self) -> "Adaptation":
         return Adaptation(np.zeros_like(self.between), self.space, 1.0, 1.0, 1.0, 0.0)
 
-    def adapt(self, segments: Evidence, labels: Indices) -> "Adaptation":
+    def adapt(self, segments: SufficientStats, labels: Indices) -> "Adaptation":
         """Find the middle of a window's voices and their width, as far as its rough labels bear out.
 
         One or two ordinary voices move the middle only in directions where systems differ and voices do not.
@@ -58,25 +58,25 @@ class Plda:
         # be lumps, which a middle far from them would keep together, so they count for more.
         credit = (sizes / (sizes + 2) * np.maximum(1, np.sqrt(sizes.clip(max=100)) / 3)).astype(np.float32)
         average = credit @ groups.vectors / credit.sum()
-        shift, oddness = self._shift(average, float(credit.sum()))
-        remoteness = float(np.mean(average**2 / (self.between + self.systems.diagonal())))
+        shift, mahalanobis = self._shift(average, float(credit.sum()))
+        one_voice_mahalanobis = float(np.mean(average**2 / (self.between + self.systems.diagonal())))
 
         residuals = segments.vectors - groups.vectors[labels]
         say = np.minimum(1, _MOST_SEGMENTS / sizes)
         scatter = (say[labels] * segments.weights) @ np.vecdot(residuals, residuals) / len(average)
         level = max(_LOWEST_LEVEL, float((scatter + _PRIOR_SEGMENTS) / (say @ (sizes - 1) + _PRIOR_SEGMENTS)))
         # What all vectors share takes up their fixed length, and shrinks every difference alike.
-        space = Space(self.between * min(1, level) / level)
-        return Adaptation(shift, space, level, oddness, remoteness, float(credit.sum()))
+        space = TwoCovariancePlda(self.between * min(1, level) / level)
+        return Adaptation(shift, space, level, mahalanobis, one_voice_mahalanobis, float(credit.sum()))
 
     def _shift(self, average: Floats, voices: float) -> tuple[Floats, float]:
         """The posterior mean of what a system and its fleet give every voice, and how odd the average is."""
         spreads, axes, to_space = self._system_axes
         along, doubt = average @ axes, 1 / voices
-        oddness = float(np.mean(along**2 / (spreads + doubt)))
+        mahalanobis = float(np.mean(along**2 / (spreads + doubt)))
         # A mean too odd for the systems of training has been moved by a channel, in any direction.
-        spreads = spreads + max(0, oddness - _USUAL_ODDNESS) / np.mean(1 / (spreads + doubt))
-        return ((along * spreads / (spreads + doubt)) @ to_space).astype(np.float32), oddness
+        spreads = spreads + max(0, mahalanobis - _USUAL_MAHALANOBIS) / np.mean(1 / (spreads + doubt))
+        return ((along * spreads / (spreads + doubt)) @ to_space).astype(np.float32), mahalanobis
 
     @cached_property
     def _system_axes(self) -> tuple[Floats, Floats, Floats]:
@@ -90,19 +90,19 @@ class Plda:
 @dataclass(frozen=True, eq=False)
 class Adaptation:
     shift: Floats
-    space: Space
+    space: TwoCovariancePlda
     level: float  # within-speaker variance, against that of training
-    oddness: float  # of the window's mean: about 1 for a system like those of training
-    remoteness: float  # the same, were all its segments one voice
+    mahalanobis: float  # of the window's mean: about 1 for a system like those of training
+    one_voice_mahalanobis: float  # the same, were all its segments one voice
     voices: float  # that the mean rests on
 
     @property
     def features(self) -> Floats:
-        return np.log([self.oddness + 0.1, self.remoteness + 0.1])
+        return np.log([self.mahalanobis + 0.1, self.one_voice_mahalanobis + 0.1])
 
-    def apply(self, evidence: Evidence) -> Evidence:
-        return Evidence(
-            (evidence.sums - evidence.weights[:, None] * self.shift) / self.level**0.5, evidence.weights
+    def apply(self, stats: SufficientStats) -> SufficientStats:
+        return SufficientStats(
+            (stats.sums - stats.weights[:, None] * self.shift) / self.level**0.5, stats.weights
         )
 
 

@@ -13,13 +13,13 @@ from streamclust.backend.context import (
     Link,
     Links,
     find_links,
-    habits,
     ids_are_telling,
+    link_strengths,
     radio_numbers,
     radio_records,
 )
 from streamclust.backend.plda import Adaptation, Plda
-from streamclust.backend.space import Evidence, Space
+from streamclust.backend.two_covariance import SufficientStats, TwoCovariancePlda
 from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
 
 MOST_TURNS = 400  # that a count tells the classifiers of: training has few larger windows
@@ -54,14 +54,14 @@ def directions_of(tallies: Floats) -> Floats:
 
 
 def tally(
-    plda: Plda, adaptation: Adaptation, voiceprints: Sequence[Voiceprint], evidence: Evidence
+    plda: Plda, adaptation: Adaptation, voiceprints: Sequence[Voiceprint], stats: SufficientStats
 ) -> Floats:
     """Without the columns that the context gives."""
-    vectors = evidence.vectors
+    vectors = stats.vectors
     views = np.stack([vectors - adaptation.shift, vectors], axis=1) * plda.space.axis_scales
     squares = np.vecdot(views, views) + 1e-6
     seconds, halves = np.array([(each.speech_seconds, each.halves) for each in voiceprints], np.float32).T
-    weights = np.minimum(evidence.weights, _MOST_WEIGHT)
+    weights = np.minimum(stats.weights, _MOST_WEIGHT)
     rows = np.zeros((len(vectors), len(Column) + views[0].size), np.float32)
     rows[:, : Column.HAS_RADIO] = np.transpose(
         [
@@ -89,7 +89,7 @@ def mean_cosine(tallies: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Window:
     adaptation: Adaptation
-    segments: Evidence
+    segments: SufficientStats
     tallies: Floats
     directions: Floats  # the paper's normalised i-vectors
     conditions: Floats
@@ -101,9 +101,9 @@ class Window:
     @classmethod
     def of(cls, plda: Plda, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Self:
         voiceprints = [turn.voiceprint for turn in turns]
-        evidence = plda.evidence(voiceprints)
-        adaptation = plda.adapt(evidence, rough_labels)
-        tallies, radios = tally(plda, adaptation, voiceprints, evidence), radio_numbers(turns)
+        stats = plda.stats(voiceprints)
+        adaptation = plda.adapt(stats, rough_labels)
+        tallies, radios = tally(plda, adaptation, voiceprints, stats), radio_numbers(turns)
         directions = directions_of(tallies)[:, 0] / tallies[:, Column.WEIGHT, None]
         links, total = find_links(turns, radios), tallies.sum(axis=0)
 
@@ -125,17 +125,17 @@ class Window:
             *total[Column.LOG_SECONDS : Column.HAS_RADIO] / len(turns),
             long[:, Column.NOISE].sum() / (len(long) + 1),
             np.mean(radios > 0),
-            *habits(directions, links),
+            *link_strengths(directions, links),
         ]
         conditions = np.array([each.vector[-CONDITIONS:] for each in voiceprints], np.float32)
-        heard = adaptation.apply(evidence), tallies, directions, conditions
+        heard = adaptation.apply(stats), tallies, directions, conditions
         return cls(adaptation, *heard, radios, heeds_ids, links, np.array(features, np.float32))
 
     def __len__(self) -> int:
         return len(self.tallies)
 
     @property
-    def space(self) -> Space:
+    def space(self) -> TwoCovariancePlda:
         return self.adaptation.space
 
     @property

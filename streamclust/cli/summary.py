@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from streamclust.cli.terminal import printable, speaker_count
-from streamclust.quality.verdict import rounded_down
+from streamclust.quality.result import rounded_down
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.transcript import Transcript
 

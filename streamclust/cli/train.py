@@ -63,7 +63,7 @@ def train(
 
     if not (speech or as_is):
         raise InputError("give at least one folder of speakers, as SPEECH_DIR or with --as-is")
-    order = pipeline.Order(
+    config = pipeline.TrainConfig(
         speech or (),
         out,
         as_is or (),
@@ -76,6 +76,6 @@ def train(
     )
     with start_workers() as workers:
         model = pipeline.train(
-            order, recipe.FUSE if onnx else recipe.REFIT if base and not tdnn_steps else recipe.FULL, workers
+            config, recipe.FUSE if onnx else recipe.REFIT if base and not tdnn_steps else recipe.FULL, workers
         )
     typer.echo(printable(f"Wrote the model {model.fingerprint[:16]} to {out}. Use it with --model."))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from streamclust.arrays import Floats, Indices
-from streamclust.backend.space import Evidence, Space, stepped
+from streamclust.backend.two_covariance import SufficientStats, TwoCovariancePlda, stepped
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.embedding.geometry import membership, sum_by_cluster, unit_length
 
@@ -18,7 +18,9 @@ _UPDATES = 3  # in a round
 _PRUNE_BELOW = 0.3  # segments
 
 
-def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUNDS) -> Indices:
+def cluster(
+    space: TwoCovariancePlda, segments: SufficientStats, start: Indices, rounds: int = ROUNDS
+) -> Indices:
     """Improve on `start` with at most `rounds` of splits, updates and merges."""
     labels = by_first_appearance(start)
     for _ in range(rounds):
@@ -32,7 +34,9 @@ def cluster(space: Space, segments: Evidence, start: Indices, rounds: int = ROUN
     return labels
 
 
-def update(space: Space, segments: Evidence, labels: Indices, steps: int = _UPDATES) -> Indices:
+def update(
+    space: TwoCovariancePlda, segments: SufficientStats, labels: Indices, steps: int = _UPDATES
+) -> Indices:
     """Alternate between the voices and the segments' shares in them. A voice that wins nothing is pruned."""
     shares, terms = membership(labels), np.vstack([segments.sums.T, segments.weights])
     for step in range(steps):
@@ -47,18 +51,18 @@ def update(space: Space, segments: Evidence, labels: Indices, steps: int = _UPDA
     return compact(shares.argmax(axis=0))
 
 
-def free_energy(space: Space, segments: Evidence, labels: Indices) -> float:
+def free_energy(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> float:
     """The bound on the log likelihood when each segment is wholly in its cluster, less a constant."""
     return float(
         space.log_likelihood(segments.grouped(labels)).sum() + _size_prior(np.bincount(labels)).sum()
     )
 
 
-def held_out_ratios(space: Space, segments: Evidence, labels: Indices) -> Floats:
+def held_out_ratios(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> Floats:
     """Log likelihood ratios (segments, clusters), with each segment left out of its own cluster."""
     groups = segments.grouped(labels)
     ratios = space.ratios(segments, groups)
-    rest = Evidence(groups.sums[labels] - segments.sums, groups.weights[labels] - segments.weights)
+    rest = SufficientStats(groups.sums[labels] - segments.sums, groups.weights[labels] - segments.weights)
     ratios[np.arange(len(labels)), labels] = space.paired_ratios(segments, rest)
     return ratios
 
@@ -71,7 +75,9 @@ def size_odds(labels: Indices) -> Floats:
     return odds
 
 
-def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[Indices, Floats]:
+def split_evidence(
+    space: TwoCovariancePlda, segments: SufficientStats, labels: Indices
+) -> tuple[Indices, Floats]:
     """Each cluster's best cut, as 0 or 1 a segment, and the free energy that it gains."""
     sides, count = best_cuts(space, segments, labels), int(labels.max()) + 1
     halves = segments.grouped(labels + count * sides, 2 * count)
@@ -81,11 +87,11 @@ def split_evidence(space: Space, segments: Evidence, labels: Indices) -> tuple[I
     return sides, gain * (np.minimum(*sizes) > 0)
 
 
-def best_cuts(space: Space, segments: Evidence, labels: Indices) -> Indices:
+def best_cuts(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> Indices:
     """Two-means within every cluster at once, started from its longest axis."""
     centres, count = segments.grouped(labels).vectors, int(labels.max()) + 1
     residuals = (segments.vectors - centres[labels]) * np.sqrt(space.between / (space.between + 1))
-    weighted = Evidence(residuals * segments.weights[:, None], segments.weights)
+    weighted = SufficientStats(residuals * segments.weights[:, None], segments.weights)
     outermost_first = np.lexsort((-np.vecdot(weighted.sums, residuals), labels))
     axes: Floats = residuals[outermost_first[np.searchsorted(labels[outermost_first], np.arange(count))]]
     for _ in range(5):
@@ -100,7 +106,7 @@ def best_cuts(space: Space, segments: Evidence, labels: Indices) -> Indices:
     return np.array(sides, int)
 
 
-def _reassign(space: Space, segments: Evidence, labels: Indices) -> Indices:
+def _reassign(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> Indices:
     """The updates let a segment vouch for itself, which holds small clusters together; this does not."""
     odds = held_out_ratios(space, segments, labels) + size_odds(labels)
     best, belongs, alone = odds.argmax(axis=1), odds.max(axis=1) > 0, np.bincount(labels) == 1
@@ -110,7 +116,7 @@ def _reassign(space: Space, segments: Evidence, labels: Indices) -> Indices:
     return compact(np.where(stays, labels, moved))
 
 
-def _merge(space: Space, segments: Evidence, labels: Indices) -> Indices:
+def _merge(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> Indices:
     """Join pairs that are each other's best match and gain by it, until none is left."""
     while True:
         groups, sizes = stepped(segments.grouped(labels)), np.bincount(labels)

@@ -7,9 +7,8 @@ from typing import Self
 from streamclust.dashboard.map import places
 from streamclust.model.model import Model
 from streamclust.stream.engine import Stream
-from streamclust.stream.events import ClusteringEvent, LabelEvent, Message, Quality
+from streamclust.stream.events import ClusteringEvent, KnownSpeaker, LabelEvent, Message, Quality
 from streamclust.stream.reports import WindowSegment
-from streamclust.stream.speakers import KnownSpeaker
 
 _FEWEST_MAPPED = 3  # segments; fewer span no plane
 _PLACE_DECIMALS = 2

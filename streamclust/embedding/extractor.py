@@ -16,7 +16,7 @@ from streamclust.audio.observations import CONTEXT_FRAMES, CONTRAST, PERIODICITY
 from streamclust.audio.speech import SpeechDetector
 from streamclust.embedding.geometry import unit_length
 from streamclust.embedding.ivector import Background, Statistics, TotalVariability
-from streamclust.embedding.network import LONGEST_SECONDS, Network
+from streamclust.embedding.onnx import LONGEST_SECONDS, OnnxNetwork
 from streamclust.embedding.tdnn import Affine, Tdnn
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
@@ -30,7 +30,7 @@ _SNAP_FRAMES = 25
 _PAUSE_FRAMES = 15  # the network hears pauses up to this long, as it did in its own training
 
 
-class Heard(NamedTuple):
+class SegmentStats(NamedTuple):
     """All that a voiceprint is made from."""
 
     statistics: Statistics
@@ -41,15 +41,17 @@ class Heard(NamedTuple):
     neural: Floats | None = None  # what a user's network made of the speech
 
     @classmethod
-    def of(cls, rows: Floats, background: Background, bands: Floats | None = None) -> "Heard":
+    def of(cls, rows: Floats, background: Background, bands: Floats | None = None) -> "SegmentStats":
         statistics = background.statistics(rows)
         sums = rows[:, CONTRAST].sum() / 4, rows[:, PERIODICITY].sum() * 4, statistics.log_likelihood / 8
         return cls(statistics, np.array(sums), len(rows), bands)
 
-    def plus(self, other: "Heard") -> "Heard":
+    def plus(self, other: "SegmentStats") -> "SegmentStats":
         frames = self.frames + other.frames
         bands = None if self.bands is None or other.bands is None else np.vstack([self.bands, other.bands])
-        return Heard(self.statistics + other.statistics, self.conditions + other.conditions, frames, bands)
+        return SegmentStats(
+            self.statistics + other.statistics, self.conditions + other.conditions, frames, bands
+        )
 
 
 class Extracted(NamedTuple):
@@ -57,7 +59,7 @@ class Extracted(NamedTuple):
     change: int | None  # the sample at which another voice may begin
 
 
-def measure(variability: TotalVariability, heard: Sequence[Heard]) -> tuple[Floats, Floats]:
+def measure(variability: TotalVariability, heard: Sequence[SegmentStats]) -> tuple[Floats, Floats]:
     """I-vectors at unit length, and the conditions of the recordings, of which the length is the last."""
     counts = np.array([each.statistics.counts for each in heard])
     ivectors = variability.ivectors(counts, np.array([each.statistics.offsets for each in heard]))
@@ -71,26 +73,26 @@ class Extractor:
     detector: SpeechDetector
     variability: TotalVariability
     whitening: Whitening
-    network: Network | None = None
+    network: OnnxNetwork | None = None
     network_whitening: Whitening | None = None
     tdnn: Tdnn | None = None
     # From the i-vector block and the conditions to the TDNN's block, for voiceprints made without it.
     imputation: Affine | None = None
 
-    def begin(self) -> "Listener":
-        return Listener(self)
+    def begin(self) -> "OnlineExtractor":
+        return OnlineExtractor(self)
 
     def embed(self, samples: Samples) -> Voiceprint:
         """Raises NoSpeechError."""
         return self.voiceprints([self.hear(samples)])[0]
 
-    def hear(self, samples: Samples) -> Heard:
+    def hear(self, samples: Samples) -> SegmentStats:
         return self.begin().heard(samples)
 
-    def voiceprints(self, heard: Sequence[Heard]) -> list[Voiceprint]:
+    def voiceprints(self, heard: Sequence[SegmentStats]) -> list[Voiceprint]:
         return [each.voiceprint for each in self.extract(heard)]
 
-    def extract(self, heard: Sequence[Heard]) -> list[Extracted]:
+    def extract(self, heard: Sequence[SegmentStats]) -> list[Extracted]:
         """In a batch the model's matrices stay in the processor's cache, which makes them cheaper."""
         ivectors, conditions = measure(self.variability, heard)
         blocks = [self.whitening.apply(ivectors)]
@@ -118,7 +120,7 @@ def _sample_at(places: Indices, frame: int) -> int:
     return int(near[pauses.argmax() :][:2].sum() + 1) // 2 * HOP
 
 
-class Listener:
+class OnlineExtractor:
     """Builds up one segment's statistics as its audio comes. The result does not depend on the chunks."""
 
     def __init__(self, extractor: Extractor) -> None:
@@ -127,7 +129,7 @@ class Listener:
         self._samples: Samples = np.zeros(0, np.float32)
         self._counted = 0  # frames at the start of the samples that are there only as context
         self._dropped = 0  # frames before those
-        self._heard: Heard | None = None
+        self._heard: SegmentStats | None = None
         self._places: list[Indices] = []
         self._sound: list[tuple[Samples, Flags]] = []  # for the network, which cannot work by chunks
 
@@ -143,7 +145,7 @@ class Listener:
         """Raises NoSpeechError."""
         return self._extractor.voiceprints([self.heard(self._samples[:0])])[0]
 
-    def heard(self, last_chunk: Samples) -> Heard:
+    def heard(self, last_chunk: Samples) -> SegmentStats:
         self._take(last_chunk, _BLOCK_FRAMES)
         self._samples = np.concatenate([self._samples, without_hum(self._humming)])
         self._humming = self._humming[:0]
@@ -176,7 +178,7 @@ class Listener:
         if extractor.network and self.speech_seconds < LONGEST_SECONDS:
             self._sound.append((self._samples[fresh.start * HOP : end * HOP], speech[fresh]))
         if len(spoken := fresh.start + np.flatnonzero(speech[fresh])):
-            heard = Heard.of(rows[spoken], extractor.variability.background, bands[spoken])
+            heard = SegmentStats.of(rows[spoken], extractor.variability.background, bands[spoken])
             self._heard = self._heard.plus(heard) if self._heard else heard
             self._places.append(self._dropped + spoken)
         self._counted = min(end, CONTEXT_FRAMES)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
 from streamclust.quality.estimator import Estimator
-from streamclust.quality.familiarity import Familiarity
+from streamclust.quality.out_of_domain import OutOfDomainDetector
 from streamclust.speakers.assigner import ArrivalClassifier
 
 
@@ -17,4 +17,4 @@ class Backend:
     linkage: Linkage
     arrival: ArrivalClassifier
     estimator: Estimator
-    familiarity: Familiarity
+    out_of_domain: OutOfDomainDetector

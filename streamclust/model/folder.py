@@ -19,7 +19,7 @@ from streamclust.model.archive import Blobs, digest_of, put_together, read_field
 from streamclust.model.backend import Backend
 from streamclust.model.model import Model
 from streamclust.model.schema import FEATURES_VERSION, FORMAT
-from streamclust.quality.familiarity import Familiarity
+from streamclust.quality.out_of_domain import OutOfDomainDetector
 
 SHIPPED = Path(__file__).parent / "default"
 MANIFEST, ARRAYS, NETWORK, CARD = "model.json", "arrays.npz", "network.onnx", "MODEL_CARD.md"
@@ -105,8 +105,10 @@ def _read_backend(folder: Path, outline: dict[str, Any], blobs: Blobs) -> Backen
         return Backend(**read_fields(Backend, outline, blobs))
     shipped = _shipped().backend
     # What is familiar depends on the model's own PLDA and speech. Only limits that it lacks are borrowed.
-    familiarity = replace(shipped.familiarity, **read_fields(Familiarity, outline["familiarity"], blobs))
-    return replace(shipped, plda=put_together(Plda, outline["plda"], blobs), familiarity=familiarity)
+    out_of_domain = replace(
+        shipped.out_of_domain, **read_fields(OutOfDomainDetector, outline["familiarity"], blobs)
+    )
+    return replace(shipped, plda=put_together(Plda, outline["plda"], blobs), out_of_domain=out_of_domain)
 
 
 def _fingerprints(outlines: dict[str, Any], blobs: Blobs) -> dict[str, str]:

@@ -6,14 +6,14 @@ from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.ivector import Background, TotalVariability
-from streamclust.embedding.network import Network
+from streamclust.embedding.onnx import OnnxNetwork
 from streamclust.embedding.tdnn import Affine, Block, Tdnn
 from streamclust.embedding.ubm import Ubm
 from streamclust.embedding.whitening import Whitening
+from streamclust.mlp import Mlp
 from streamclust.model.backend import Backend
-from streamclust.perceptron import Perceptron
 from streamclust.quality.estimator import Estimator
-from streamclust.quality.familiarity import Familiarity
+from streamclust.quality.out_of_domain import OutOfDomainDetector
 from streamclust.speakers.assigner import ArrivalClassifier
 
 FORMAT = 2
@@ -30,20 +30,20 @@ def _keys(same: str, **renamed: str) -> dict[str, str]:
 SCHEMA: dict[type, dict[str, str]] = {
     Extractor: _keys("front_end detector variability whitening network network_whitening tdnn imputation"),
     FrontEnd: _keys("window_samples fft_size filters low_hz high_hz cepstra preemphasis delta_frames"),
-    SpeechDetector: _keys("perceptron"),
+    SpeechDetector: _keys("", perceptron="mlp"),
     TotalVariability: _keys("background loadings"),
     Background: _keys("choosing measured ubm means whiteners"),
     Ubm: _keys("weights means deviations"),
     Whitening: _keys("mean matrix"),
-    Network: _keys("onnx"),
+    OnnxNetwork: _keys("onnx"),
     Tdnn: _keys("entry blocks spread attention exit"),
     Block: _keys("narrow taps widen squeeze excite"),
     Affine: _keys("weights bias"),
-    Perceptron: _keys("weights biases"),
-    Backend: _keys("plda linkage arrival estimator familiarity"),
+    Mlp: _keys("weights biases"),
+    Backend: _keys("plda linkage arrival estimator", familiarity="out_of_domain"),
     Plda: _keys("mean transform between systems gain precision"),
     Linkage: _keys("classifier"),
-    ArrivalClassifier: _keys("perceptron"),
+    ArrivalClassifier: _keys("", perceptron="mlp"),
     Estimator: _keys("clusters k acp asp k_low"),
-    Familiarity: _keys("lowest highest most_oddness levels"),
+    OutOfDomainDetector: _keys("lowest highest levels", most_oddness="most_mahalanobis"),
 }

@@ -6,7 +6,7 @@ from streamclust.model.model import Model
 from streamclust.sources.arrival import Arrival, Item
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Event
-from streamclust.stream.hearing import Hearing, hear
+from streamclust.stream.frontend import EmbeddedSegment, hear
 from streamclust.stream.settings import StreamSettings
 
 _BATCH_SEGMENTS = 32
@@ -36,7 +36,7 @@ def play(
         yield stream.recluster(), None
 
 
-def _heard(items: Iterable[Item], model: Model) -> Iterator[tuple[Item, Hearing | None]]:
+def _heard(items: Iterable[Item], model: Model) -> Iterator[tuple[Item, EmbeddedSegment | None]]:
     for batch in _batches(items):
         hearings = iter(hear(model.extractor, [item.segment for item in batch if isinstance(item, Arrival)]))
         yield from ((item, next(hearings) if isinstance(item, Arrival) else None) for item in batch)

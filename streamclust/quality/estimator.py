@@ -8,7 +8,7 @@ import numpy as np
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.window import Window
-from streamclust.perceptron import Perceptron
+from streamclust.mlp import Mlp
 from streamclust.quality.features import cluster_features, layout_features, window_features
 
 ONE_VOICE_SHARE = 0.85  # of a cluster's segments, for it to count as one voice
@@ -27,11 +27,11 @@ class Estimate(NamedTuple):
 class Estimator:
     """Each cluster is judged first; the paper's logistic regressions then judge the window."""
 
-    clusters: Perceptron  # a cluster's purity, its share of its speakers' segments, and if it is one voice
-    k: Perceptron
-    acp: Perceptron
-    asp: Perceptron
-    k_low: Perceptron
+    clusters: Mlp  # a cluster's purity, its share of its speakers' segments, and if it is one voice
+    k: Mlp
+    acp: Mlp
+    asp: Mlp
+    k_low: Mlp
 
     def estimate(self, window: Window, linkage: Linkage, labels: Indices) -> Estimate:
         return self.weigh(cluster_features(window, linkage, labels), layout_features(window, labels), labels)

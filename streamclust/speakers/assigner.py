@@ -17,7 +17,7 @@ from streamclust.backend.window import Column, Window, tally
 from streamclust.clustering.labels import numbered
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.perceptron import Perceptron
+from streamclust.mlp import Mlp
 
 _YOUNG_TURNS = 32  # up to which the space is adapted anew whenever the turns have doubled
 
@@ -29,11 +29,11 @@ class Assignment(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ArrivalClassifier:
-    perceptron: Perceptron
+    mlp: Mlp
 
     def weigh(self, comparison: Comparison, chances: Floats, speakers: Sequence[str], away: bool) -> Floats:
         """The probabilities that the likeliest of `speakers` is right, and that the voice is new."""
-        return self.perceptron(arrival_features(comparison, chances, away))
+        return self.mlp(arrival_features(comparison, chances, away))
 
 
 def arrival_features(comparison: Comparison, chances: Floats, away: bool) -> Floats:
@@ -150,7 +150,7 @@ class OnlineAssigner:
 
     def same_voice(self, these: Sequence[Voiceprint], those: Sequence[Voiceprint]) -> Floats:
         """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
-        sides = (self._adaptation.apply(self._plda.evidence(each)) for each in (these, those))
+        sides = (self._adaptation.apply(self._plda.stats(each)) for each in (these, those))
         return self._adaptation.space.voice_ratios(*sides)
 
     def _telling(self, turn: EmbeddedTurn) -> EmbeddedTurn:
@@ -186,7 +186,7 @@ class OnlineAssigner:
         return self._latest[1]
 
     def _tally(self, voiceprints: Sequence[Voiceprint]) -> Floats:
-        return tally(self._plda, self._adaptation, voiceprints, self._plda.evidence(voiceprints))
+        return tally(self._plda, self._adaptation, voiceprints, self._plda.stats(voiceprints))
 
 
 class _Radio:

@@ -8,19 +8,18 @@ from streamclust.errors import InputError
 from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 from streamclust.stream import actions, expiry, reports
-from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, rejected
-from streamclust.stream.hearing import Hearing
-from streamclust.stream.job import Job, Result
+from streamclust.stream.events import ClusteringEvent, Event, KnownSpeaker, LabelEvent, rejected
+from streamclust.stream.frontend import EmbeddedSegment
 from streamclust.stream.labeller import Labeller
-from streamclust.stream.memory import Memory
 from streamclust.stream.migration import upgrade
 from streamclust.stream.names import check_stream_name
+from streamclust.stream.reclustering import Job, JobResult
 from streamclust.stream.records import Records
 from streamclust.stream.revision import revise
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import DEFAULT_STREAM, StreamSettings
-from streamclust.stream.speakers import KnownSpeaker
-from streamclust.stream.table import Changes, RecordKey
+from streamclust.stream.state import StreamState
+from streamclust.table import Changes, RecordKey
 
 MIN_BATCH = 4  # new segments that a re-clustering waits for, however small the window is
 
@@ -37,9 +36,9 @@ class Stream:
         self.name = name
         self.model = model or load_model()
         self.settings = settings or StreamSettings()
-        self._memory = Memory(self.settings, self.model.extractor_fingerprint)
-        self._labeller = Labeller(self.model, self._memory)
-        self._records = Records(self._memory)
+        self._state = StreamState(self.settings, self.model.extractor_fingerprint)
+        self._labeller = Labeller(self.model, self._state)
+        self._records = Records(self._state)
 
     def feed(self, segment: Segment | bytes) -> list[Event]:
         """The segment's label, and then a clustering if one has become due."""
@@ -47,7 +46,7 @@ class Stream:
         return [label, self.recluster()] if self.due else [label]
 
     def add(
-        self, segment: Segment | bytes, now: float | None = None, hearing: Hearing | None = None
+        self, segment: Segment | bytes, now: float | None = None, hearing: EmbeddedSegment | None = None
     ) -> LabelEvent:
         """Label a segment, whatever it holds. Expiry counts from `now`, or else from the next `expire`.
 
@@ -60,89 +59,89 @@ class Stream:
         except InputError as error:
             time = segment.time if math.isfinite(segment.time or 0) else None
             return rejected(self.name, segment.sent_id, str(error), segment.source, time)
-        receipt = self._labeller.label(segment, now, hearing)
-        return reports.label_event(self.name, self._memory, segment, receipt)
+        record = self._labeller.label(segment, now, hearing)
+        return reports.label_event(self.name, self._state, segment, record)
 
     @property
     def waiting(self) -> int:
         """Labelled segments that no re-clustering has taken in yet."""
-        return len(self._memory.window.after(self._memory.progress.reclustered))
+        return len(self._state.window.after(self._state.progress.reclustered))
 
     @property
     def due(self) -> bool:
         """Whether enough of the window is new to cluster it again."""
-        batch = max(MIN_BATCH, self.settings.growth * len(self._memory.window))
+        batch = max(MIN_BATCH, self.settings.growth * len(self._state.window))
         return self.waiting >= min(batch, self.settings.window)
 
     @property
     def clustering(self) -> ClusteringEvent | None:
         """The latest revision."""
-        return self._memory.clustering
+        return self._state.clustering
 
     def recluster(self) -> ClusteringEvent:
         return self._correct(self.plan().run())
 
     def plan(self) -> Job:
         """A re-clustering of the window as it is now, to `run` anywhere and then `apply`."""
-        memory = self._memory
+        state = self._state
         return Job(
             self.model,
             self.settings,
-            turns=tuple(memory.window.values()),
-            voices=dict(memory.voices),
-            curated=frozenset(memory.voices.curated()),
-            revision=memory.revision,
-            arrivals=memory.progress.arrivals,
-            number=memory.progress.reclusterings,
+            turns=tuple(state.window.values()),
+            speakers=dict(state.speakers),
+            curated=frozenset(state.speakers.curated()),
+            revision=state.revision,
+            arrivals=state.progress.arrivals,
+            number=state.progress.reclusterings,
         )
 
-    def apply(self, result: Result) -> ClusteringEvent | None:
+    def apply(self, result: JobResult) -> ClusteringEvent | None:
         """None, and nothing changes, if another revision has come since the job was planned."""
-        return self._correct(result) if result.job.revision == self._memory.revision else None
+        return self._correct(result) if result.job.revision == self._state.revision else None
 
     def window(self) -> list[reports.WindowSegment]:
         """A snapshot of the labelled segments, oldest first."""
-        return reports.window_view(self._memory)
+        return reports.window_view(self._state)
 
     def speakers(self) -> list[KnownSpeaker]:
         """Everyone in the window or the gallery."""
-        return reports.known_speakers(self._memory)
+        return reports.known_speakers(self._state)
 
     # The four actions take an id or a name, raise SpeakerError, and leave a new revision in `clustering`.
 
     def name_speaker(self, id: str, name: str | None) -> None:
-        actions.name(self._memory, actions.find(self._memory, id), name)
+        actions.name(self._state, actions.find(self._state, id), name)
         self._announce()
 
     def enrol(self, name: str, audio: Sequence[bytes]) -> str:
         """Learn a named voice from audio files, and return its id."""
-        id = actions.enrol(self._memory, self.model, self._labeller.assigner.same_voice, name, audio)
+        id = actions.enrol(self._state, self.model, self._labeller.assigner.same_voice, name, audio)
         self._announce()
         return id
 
     def merge(self, id: str, into: str) -> None:
-        actions.merge(self._memory, actions.find(self._memory, id), actions.find(self._memory, into))
+        actions.merge(self._state, actions.find(self._state, id), actions.find(self._state, into))
         self._announce()
 
     def forget(self, id: str) -> list[str]:
         """Remove a voice, and return the ids of its segments that the stream still knew."""
-        segments = actions.erase(self._memory, [actions.find(self._memory, id)])
+        segments = actions.erase(self._state, [actions.find(self._state, id)])
         self._announce()
         return segments
 
     def expire(self, now: float) -> bool:
         """Forget the unnamed voices that have been silent for too long. True if there is a new revision."""
-        expiry.stamp(self._memory, now)
-        expired = [id for id, deadline in expiry.deadlines(self._memory).items() if deadline <= now]
+        expiry.stamp(self._state, now)
+        expired = [id for id, deadline in expiry.deadlines(self._state).items() if deadline <= now]
         if expired:
-            actions.erase(self._memory, expired)
+            actions.erase(self._state, expired)
             self._announce()
         return bool(expired)
 
     @property
     def next_expiry(self) -> float | None:
         """The time by which `expire` should be called, if it ever has work to do."""
-        return min(filter(math.isfinite, expiry.deadlines(self._memory).values()), default=None)
+        return min(filter(math.isfinite, expiry.deadlines(self._state).values()), default=None)
 
     def take_changes(self) -> Changes:
         """The records to write, or with None to delete, since the last call. Store them all or none."""
@@ -163,19 +162,19 @@ class Stream:
         stream = cls(name, model, settings)
         if records:
             stream._records.load(name, records, upgrade(name, records, stream.model))
-            stream._memory.make_room()  # the settings may have shrunk
-            stream._memory.trim_gallery()
+            stream._state.make_room()  # the settings may have shrunk
+            stream._state.trim_gallery()
         return stream
 
     def _announce(self) -> None:
-        self._revise(self.plan().judge_as_is(self.clustering.method if self.clustering else None))
+        self._revise(self.plan().assess_as_is(self.clustering.method if self.clustering else None))
 
-    def _correct(self, result: Result) -> ClusteringEvent:
-        self._memory.progress.reclustered = result.job.arrivals
-        self._memory.progress.reclusterings += 1
+    def _correct(self, result: JobResult) -> ClusteringEvent:
+        self._state.progress.reclustered = result.job.arrivals
+        self._state.progress.reclusterings += 1
         return self._revise(result)
 
-    def _revise(self, result: Result) -> ClusteringEvent:
-        event = revise(self.name, self._memory, result)
+    def _revise(self, result: JobResult) -> ClusteringEvent:
+        event = revise(self.name, self._state, result)
         self._labeller.assigner = result.assigner
         return event

@@ -6,26 +6,28 @@ is its sender's word: an old one would wipe a backfill at once, and one in the f
 
 from dataclasses import replace
 
-from streamclust.stream.memory import Memory
+from streamclust.stream.state import StreamState
 
 SECONDS_A_DAY = 86400
 
 
-def stamp(memory: Memory, now: float) -> None:
+def stamp(state: StreamState, now: float) -> None:
     """Date whatever came without the time of its receipt."""
-    for turn in [turn for turn in memory.window.values() if turn.received is None]:
-        memory.window.put(turn.id, replace(turn, received=now))
-    for voice in [voice for voice in memory.voices.values() if voice.voiceprint and voice.received is None]:
-        memory.voices.put(voice.id, replace(voice, received=now))
+    for turn in [turn for turn in state.window.values() if turn.received is None]:
+        state.window.put(turn.id, replace(turn, received=now))
+    for speaker in [
+        speaker for speaker in state.speakers.values() if speaker.voiceprint and speaker.received is None
+    ]:
+        state.speakers.put(speaker.id, replace(speaker, received=now))
 
 
-def deadlines(memory: Memory) -> dict[str, float]:
+def deadlines(state: StreamState) -> dict[str, float]:
     """When each unnamed speaker expires. What is not dated yet counts from the epoch."""
-    heard = [(turn.speaker, turn.received) for turn in memory.window.values()]
-    heard += [(voice.id, voice.received) for voice in memory.voices.values()]
+    heard = [(turn.speaker, turn.received) for turn in state.window.values()]
+    heard += [(speaker.id, speaker.received) for speaker in state.speakers.values()]
     last: dict[str, float] = {}
     for id, received in heard:
-        shown = memory.voices.shown(id)
+        shown = state.speakers.shown(id)
         if shown.name is None:
             last[shown.id] = max(last.get(shown.id, 0.0), received or 0.0)
-    return {id: received + memory.settings.forget_after_days * SECONDS_A_DAY for id, received in last.items()}
+    return {id: received + state.settings.forget_after_days * SECONDS_A_DAY for id, received in last.items()}

@@ -6,15 +6,15 @@ from typing import Any
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.model.model import Model
 from streamclust.speakers.assigner import Assignment, OnlineAssigner
+from streamclust.speakers.tracking import RETURN_CONFIDENCE
 from streamclust.stream.events import Part
-from streamclust.stream.hearing import Hearing, Stretch, hear
-from streamclust.stream.job import build_assigner
-from streamclust.stream.matching import RETURN_CONFIDENCE
-from streamclust.stream.memory import Memory
+from streamclust.stream.frontend import EmbeddedSegment, Stretch, hear
 from streamclust.stream.names import MAX_ID_LENGTH
 from streamclust.stream.parts import voices_among
-from streamclust.stream.rows import Receipt, Turn, Voice
+from streamclust.stream.reclustering import build_assigner
+from streamclust.stream.rows import SegmentRecord, SpeakerRecord, Turn
 from streamclust.stream.segment import Segment
+from streamclust.stream.state import StreamState
 
 DIGEST_DIGITS = 32
 SUFFIX_DIGITS = 8
@@ -23,21 +23,19 @@ _MIXED_CONFIDENCE = 0.5  # at most, in one label for a segment of several voices
 
 
 class Labeller:
-    def __init__(self, model: Model, memory: Memory) -> None:
-        self._model, self._memory = model, memory
+    def __init__(self, model: Model, state: StreamState) -> None:
+        self._model, self._state = model, state
         self._assigner: OnlineAssigner | None = None
 
     @property
     def assigner(self) -> OnlineAssigner:
         """The latest clustering's, with the turns that came since. A restored stream builds it anew."""
         if self._assigner is None:
-            memory = self._memory
-            clustered = [
-                turn for turn in memory.window.values() if turn.sequence <= memory.progress.clustered
-            ]
-            speakers = [turn.speaker for turn in clustered]
-            self._assigner = build_assigner(self._model, clustered, speakers, list(memory.voices.values()))
-            for turn in memory.window.after(memory.progress.clustered):
+            state = self._state
+            clustered = [turn for turn in state.window.values() if turn.sequence <= state.progress.clustered]
+            labels = [turn.speaker for turn in clustered]
+            self._assigner = build_assigner(self._model, clustered, labels, list(state.speakers.values()))
+            for turn in state.window.after(state.progress.clustered):
                 self._assigner.add(turn.speaker, turn.embedded)
         return self._assigner
 
@@ -45,17 +43,17 @@ class Labeller:
     def assigner(self, assigner: OnlineAssigner) -> None:
         self._assigner = assigner
 
-    def label(self, segment: Segment, now: float | None, hearing: Hearing | None) -> Receipt:
+    def label(self, segment: Segment, now: float | None, hearing: EmbeddedSegment | None) -> SegmentRecord:
         """Label and remember a segment, unless it is remembered already."""
         digest = segment.digest[:DIGEST_DIGITS]
         id = self._id_for(segment.sent_id, digest)
-        if known := self._memory.find(id):
+        if known := self._state.find(id):
             return known
         hearing = hearing or hear(self._model.extractor, [segment])[0]
-        receipt = self._receipt(segment, hearing, id, digest, now)
-        if gone := self._memory.admit(receipt):
+        record = self._record(segment, hearing, id, digest, now)
+        if gone := self._state.admit(record):
             self.assigner.rename(dict.fromkeys(gone))
-        return receipt
+        return record
 
     def _id_for(self, sent_id: str, digest: str) -> str:
         """The id under which this audio was seen or, failing that, the first that is free."""
@@ -63,31 +61,31 @@ class Labeller:
             f"{sent_id[: MAX_ID_LENGTH - digits - 1]}-{digest[:digits]}"
             for digits in (SUFFIX_DIGITS, DIGEST_DIGITS)
         ]
-        holders = {id: self._memory.find(id) for id in ids}
+        holders = {id: self._state.find(id) for id in ids}
         seen = [id for id, holder in holders.items() if holder and holder.digest == digest]
         return (seen or [id for id in ids if holders[id] is None] or ids[-1:])[0]
 
-    def _receipt(
-        self, segment: Segment, hearing: Hearing, id: str, digest: str, now: float | None
-    ) -> Receipt:
-        memory, (duration, voiceprint, signature, reason, stretches) = self._memory, hearing
+    def _record(
+        self, segment: Segment, hearing: EmbeddedSegment, id: str, digest: str, now: float | None
+    ) -> SegmentRecord:
+        state, (duration, voiceprint, signature, reason, stretches) = self._state, hearing
         facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time, "duration": duration}
-        facts |= {"sequence": memory.progress.arrivals + 1, "revision": memory.revision}
+        facts |= {"sequence": state.progress.arrivals + 1, "revision": state.revision}
         if duration is None:
-            return Receipt(status="rejected", reason=reason, **facts)
+            return SegmentRecord(status="rejected", reason=reason, **facts)
         if voiceprint is None:
-            return Receipt(status="no_speech", reason=reason, speech_seconds=0.0, **facts)
+            return SegmentRecord(status="no_speech", reason=reason, speech_seconds=0.0, **facts)
         facts["speech_seconds"] = float(voiceprint.speech_seconds)
-        if original := memory.window.original_of(digest, signature):
-            copy = Receipt(status="duplicate", duplicate_of=original.id, **facts)
+        if original := state.window.original_of(digest, signature):
+            copy = SegmentRecord(status="duplicate", duplicate_of=original.id, **facts)
             return replace(copy, speaker=original.speaker, confidence=original.confidence)
         turn = EmbeddedTurn(voiceprint, segment.time, duration, segment.radio_id)
-        voices = voices_among(stretches, self.assigner)
-        longest = max(voices, key=lambda each: each.end - each.start, default=None)
+        spoken = voices_among(stretches, self.assigner)
+        longest = max(spoken, key=lambda each: each.end - each.start, default=None)
         if longest:  # it alone stands for the segment, so that no speaker takes in a mixture
             turn = turn._replace(voiceprint=longest.voiceprint)
         speaker, confidence = self._assign(turn)
-        speaker = speaker or memory.issue()
+        speaker = speaker or state.issue()
         self.assigner.add(speaker, turn)
         parts = tuple(
             Part(
@@ -95,13 +93,13 @@ class Labeller:
                 end=each.end,
                 speaker=None if each is longest else self._identify(each, segment, now),
             )
-            for each in voices
+            for each in spoken
         )
         return Turn(
             status="labelled",
             speaker=speaker,
             first_speaker=speaker,
-            announced=memory.voices.shown(speaker).id,
+            announced=state.speakers.shown(speaker).id,
             confidence=confidence * _MIXED_CONFIDENCE if parts else confidence,
             parts=parts,
             voiceprint=turn.voiceprint,
@@ -113,17 +111,19 @@ class Labeller:
 
     def _assign(self, turn: EmbeddedTurn) -> Assignment:
         speaker, confidence = found = self.assigner.assign(turn)
-        away = speaker is not None and speaker not in self._memory.window.sizes
+        away = speaker is not None and speaker not in self._state.window.sizes
         return Assignment(None, 1 - confidence) if away and confidence < RETURN_CONFIDENCE else found
 
     def _identify(self, stretch: Stretch, segment: Segment, now: float | None) -> str:
         """The speaker of a lesser part. A new one has no turn, so it starts in the gallery."""
         seconds = stretch.end - stretch.start
-        speaker, confidence = self.assigner.assign(EmbeddedTurn(stretch.voiceprint, segment.time, seconds))
-        if speaker and confidence >= _PART_CONFIDENCE:
-            return speaker
-        memory, id = self._memory, self._memory.issue()
-        voice = Voice(id=id, voiceprint=stretch.voiceprint, away=True, seconds=seconds, time=segment.time)
-        memory.voices.put(id, replace(voice, received=now, sequence=memory.progress.arrivals))
+        known, confidence = self.assigner.assign(EmbeddedTurn(stretch.voiceprint, segment.time, seconds))
+        if known and confidence >= _PART_CONFIDENCE:
+            return known
+        state, id = self._state, self._state.issue()
+        speaker = SpeakerRecord(
+            id=id, voiceprint=stretch.voiceprint, away=True, seconds=seconds, time=segment.time
+        )
+        state.speakers.put(id, replace(speaker, received=now, sequence=state.progress.arrivals))
         self.assigner.add_absent(id, stretch.voiceprint)
         return id

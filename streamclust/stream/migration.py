@@ -8,11 +8,11 @@ from streamclust.model.conversion import Conversion, before_tdnn
 from streamclust.model.model import Model
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.records import CLUSTERING, PROGRESS, read_progress, reading
-from streamclust.stream.rows import RECORD_FORMAT, Progress, Turn, Voice
-from streamclust.stream.table import RecordKey, codec
+from streamclust.stream.rows import RECORD_FORMAT, Progress, SpeakerRecord, Turn
+from streamclust.table import RecordKey, codec
 
 OUTDATED = "the model has changed, and the window has not been clustered since"
-_WITH_VOICEPRINT = {"turn": Turn, "voice": Voice}
+_WITH_VOICEPRINT = {"turn": Turn, "voice": SpeakerRecord}
 
 
 def upgrade(stream: str, records: Mapping[RecordKey, bytes], model: Model) -> dict[RecordKey, bytes]:

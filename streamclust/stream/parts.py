@@ -6,7 +6,7 @@ from dataclasses import replace
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.speakers.assigner import OnlineAssigner
-from streamclust.stream.hearing import Stretch
+from streamclust.stream.frontend import Stretch
 
 # The log likelihood ratio under which neighbours are two voices. It lies well below zero, since most
 # transmissions hold one, and a stretch was cut just where its sides differ most.

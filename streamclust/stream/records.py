@@ -8,9 +8,9 @@ from operator import attrgetter
 
 from streamclust.errors import StateError
 from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.memory import Memory
 from streamclust.stream.rows import RECORD_FORMAT, Progress
-from streamclust.stream.table import Changes, RecordKey, codec
+from streamclust.stream.state import StreamState
+from streamclust.table import Changes, RecordKey, codec
 
 PROGRESS = ("stream", "counters")
 RETIRED = ("stream", "retired")
@@ -44,23 +44,21 @@ def read_progress(stream: str, records: Mapping[RecordKey, bytes]) -> Progress:
 class Records:
     """Knows what the store holds of one memory."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, state: StreamState) -> None:
+        self._state = state
         self._migrated: Mapping[RecordKey, bytes] = {}
         self._mark_stored()
 
     def take_changes(self) -> Changes:
-        memory = self._memory
+        state = self._state
         changes: Changes = dict(self._migrated)
-        changes |= (
-            memory.window.take_changes() | memory.receipts.take_changes() | memory.voices.take_changes()
-        )
-        if memory.retired is not self._retired:
-            changes[RETIRED] = json.dumps(memory.retired).encode()
-        if memory.clustering and memory.clustering is not self._clustering:
-            changes[CLUSTERING] = memory.clustering.to_json().encode()
-        if changes or memory.progress != self._progress:
-            changes[PROGRESS] = codec(Progress).dump_json(memory.progress)
+        changes |= state.window.take_changes() | state.others.take_changes() | state.speakers.take_changes()
+        if state.retired is not self._retired:
+            changes[RETIRED] = json.dumps(state.retired).encode()
+        if state.clustering and state.clustering is not self._clustering:
+            changes[CLUSTERING] = state.clustering.to_json().encode()
+        if changes or state.progress != self._progress:
+            changes[PROGRESS] = codec(Progress).dump_json(state.progress)
         self._mark_stored()
         return changes
 
@@ -69,26 +67,26 @@ class Records:
     ) -> None:
         """Fill an empty memory. `migrated` replaces some of the records, and is among the next changes."""
         records = {**stored, **migrated}
-        self._memory.progress = read_progress(stream, records)
+        self._state.progress = read_progress(stream, records)
         with reading(stream):
             self._read(records)
         self._mark_stored()
         self._migrated = migrated
 
     def _read(self, records: Mapping[RecordKey, bytes]) -> None:
-        memory = self._memory
-        memory.voices.load(records, order=lambda voice: int(voice.id[1:]))
-        memory.window.load(records, order=attrgetter("sequence"))
-        memory.receipts.load(records, order=attrgetter("sequence"))
+        state = self._state
+        state.speakers.load(records, order=lambda speaker: int(speaker.id[1:]))
+        state.window.load(records, order=attrgetter("sequence"))
+        state.others.load(records, order=attrgetter("sequence"))
         if RETIRED in records:
-            memory.retired = codec(dict[str, str | None]).validate_json(records[RETIRED])
+            state.retired = codec(dict[str, str | None]).validate_json(records[RETIRED])
         if CLUSTERING in records:
-            memory.clustering = ClusteringEvent.model_validate_json(records[CLUSTERING])
-        for id in memory.window.sizes:
-            memory.voices.shown(id)  # fails if a voice's record is missing
+            state.clustering = ClusteringEvent.model_validate_json(records[CLUSTERING])
+        for id in state.window.sizes:
+            state.speakers.shown(id)  # fails if a voice's record is missing
 
     def _mark_stored(self) -> None:
-        memory = self._memory
-        self._progress, self._retired = replace(memory.progress), memory.retired
-        self._clustering = memory.clustering
+        state = self._state
+        self._progress, self._retired = replace(state.progress), state.retired
+        self._clustering = state.clustering
         self._migrated = {}

@@ -5,13 +5,20 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.events import Candidate, ClusteringEvent, LabelEvent, Part, Quality, Speaker
-from streamclust.stream.job import Result
-from streamclust.stream.memory import Memory
-from streamclust.stream.rows import Receipt, Turn, Voice
+from streamclust.speakers.gallery import MAX_RADIOS
+from streamclust.stream.events import (
+    Candidate,
+    ClusteringEvent,
+    KnownSpeaker,
+    LabelEvent,
+    Part,
+    Quality,
+    Speaker,
+)
+from streamclust.stream.reclustering import JobResult
+from streamclust.stream.rows import SegmentRecord, SpeakerRecord, Turn
 from streamclust.stream.segment import Segment
-from streamclust.stream.speakers import KnownSpeaker
-from streamclust.stream.voices import MAX_RADIOS
+from streamclust.stream.state import StreamState
 
 DECIMALS = 4
 NO_QUALITY = Quality(k=0, acp=0, asp=0, k_low=0, usable=False, reason="the window holds no speech")
@@ -25,92 +32,94 @@ class WindowSegment(NamedTuple):
     voiceprint: Voiceprint
 
 
-def label_event(stream: str, memory: Memory, segment: Segment, receipt: Receipt) -> LabelEvent:
-    voice = memory.voices.shown(receipt.speaker) if receipt.speaker else None
+def label_event(stream: str, state: StreamState, segment: Segment, record: SegmentRecord) -> LabelEvent:
+    speaker = state.speakers.shown(record.speaker) if record.speaker else None
     source = segment.source
-    if source.end is None and receipt.duration is not None:
-        source = source.model_copy(update={"end": round(source.start + receipt.duration, DECIMALS)})
+    if source.end is None and record.duration is not None:
+        source = source.model_copy(update={"end": round(source.start + record.duration, DECIMALS)})
     return LabelEvent(
         stream=stream,
-        id=receipt.id,
-        sent_id=None if receipt.id == segment.sent_id else segment.sent_id,
-        time=receipt.time,
-        duration=_rounded(receipt.duration),
-        speech_seconds=_rounded(receipt.speech_seconds),
+        id=record.id,
+        sent_id=None if record.id == segment.sent_id else segment.sent_id,
+        time=record.time,
+        duration=_rounded(record.duration),
+        speech_seconds=_rounded(record.speech_seconds),
         source=source,
-        status=receipt.status,
-        speaker=voice.id if voice else None,
-        name=voice.name if voice else None,
-        confidence=_rounded(receipt.confidence),
-        parts=[_as_it_stands(memory, part, receipt) for part in receipt.parts] or None,
-        revision=receipt.revision,
-        reason=receipt.reason,
-        duplicate_of=receipt.duplicate_of,
+        status=record.status,
+        speaker=speaker.id if speaker else None,
+        name=speaker.name if speaker else None,
+        confidence=_rounded(record.confidence),
+        parts=[_as_it_stands(state, part, record) for part in record.parts] or None,
+        revision=record.revision,
+        reason=record.reason,
+        duplicate_of=record.duplicate_of,
         radio_id=segment.radio_id,
         meta=segment.meta,
     )
 
 
-def _as_it_stands(memory: Memory, part: Part, receipt: Receipt) -> Part:
-    id = part.speaker or receipt.speaker or ""
-    speaker = memory.voices.shown(id).id if id in memory.voices else memory.retired.get(id)
+def _as_it_stands(state: StreamState, part: Part, record: SegmentRecord) -> Part:
+    id = part.speaker or record.speaker or ""
+    speaker = state.speakers.shown(id).id if id in state.speakers else state.retired.get(id)
     return Part(start=round(part.start, DECIMALS), end=round(part.end, DECIMALS), speaker=speaker)
 
 
-def clustering_event(stream: str, memory: Memory, result: Result, covered: Sequence[str]) -> ClusteringEvent:
+def clustering_event(
+    stream: str, state: StreamState, result: JobResult, covered: Sequence[str]
+) -> ClusteringEvent:
     """The next revision, over the turns with the ids `covered`."""
-    verdict, turns = result.verdict, [memory.window[id] for id in covered]
-    labels = {turn.id: memory.voices.shown(turn.speaker).id for turn in turns}
+    clustering, turns = result.clustering, [state.window[id] for id in covered]
+    labels = {turn.id: state.speakers.shown(turn.speaker).id for turn in turns}
     quality, speakers, candidates = NO_QUALITY, [], []
-    if verdict and turns:
-        shares = {name: _share(getattr(verdict, name)) for name in ("k", "acp", "asp", "k_low")}
-        quality = Quality(**shares, usable=bool(verdict.usable), reason=verdict.reason)
+    if clustering and turns:
+        shares = {name: _share(getattr(clustering, name)) for name in ("k", "acp", "asp", "k_low")}
+        quality = Quality(**shares, usable=bool(clustering.usable), reason=clustering.reason)
         candidates = [
-            Candidate(method=c.method, clusters=c.clusters, k=_share(c.k)) for c in verdict.candidates
+            Candidate(method=c.method, clusters=c.clusters, k=_share(c.k)) for c in clustering.candidates
         ]
         cluster = {
-            turn.id: label for turn, label in zip(result.job.turns, verdict.labels.tolist(), strict=True)
+            turn.id: label for turn, label in zip(result.job.turns, clustering.labels.tolist(), strict=True)
         }
-        spoken = _turns_by_speaker(memory, turns)
+        spoken = _turns_by_speaker(state, turns)
         speakers = [
             Speaker(
                 speaker=id,
-                name=memory.voices[id].name,
+                name=state.speakers[id].name,
                 segments=len(spoken[id]),
                 seconds=round(sum(turn.duration for turn in spoken[id]), DECIMALS),
-                purity=_share(verdict.purity[cluster[spoken[id][0].id]]),
-                usable=verdict.speaker_reasons[cluster[spoken[id][0].id]] is None,
-                reason=verdict.speaker_reasons[cluster[spoken[id][0].id]],
+                purity=_share(clustering.purity[cluster[spoken[id][0].id]]),
+                usable=clustering.speaker_reasons[cluster[spoken[id][0].id]] is None,
+                reason=clustering.speaker_reasons[cluster[spoken[id][0].id]],
                 radios=_radios(family, spoken[id]),
             )
-            for id, family in memory.voices.families().items()
+            for id, family in state.speakers.families().items()
             if id in spoken
         ]
     return ClusteringEvent(
         stream=stream,
-        revision=memory.revision + 1,
-        method=str(verdict.method if verdict else memory.settings.method),
+        revision=state.revision + 1,
+        method=str(clustering.method if clustering else state.settings.method),
         quality=quality,
         speakers=speakers,
         labels=labels,
         changed={turn.id: labels[turn.id] for turn in turns if labels[turn.id] != turn.announced},
-        retired=memory.retired,
+        retired=state.retired,
         candidates=candidates,
     )
 
 
-def known_speakers(memory: Memory) -> list[KnownSpeaker]:
-    spoken, known = _turns_by_speaker(memory, memory.window.values()), []
-    for id, family in memory.voices.families().items():
+def known_speakers(state: StreamState) -> list[KnownSpeaker]:
+    spoken, known = _turns_by_speaker(state, state.window.values()), []
+    for id, family in state.speakers.families().items():
         turns = spoken.get(id, [])
-        last = turns[-1] if turns else max(family, key=lambda voice: voice.sequence)
-        seconds = sum(turn.duration for turn in turns) + sum(voice.seconds for voice in family)
+        last = turns[-1] if turns else max(family, key=lambda speaker: speaker.sequence)
+        seconds = sum(turn.duration for turn in turns) + sum(speaker.seconds for speaker in family)
         known.append(
             KnownSpeaker(
                 speaker=id,
-                name=memory.voices[id].name,
+                name=state.speakers[id].name,
                 present=bool(turns),
-                segments=len(turns) + sum(voice.segments for voice in family),
+                segments=len(turns) + sum(speaker.segments for speaker in family),
                 seconds=round(seconds, DECIMALS),
                 radios=_radios(family, turns),
                 last_time=last.time,
@@ -119,26 +128,26 @@ def known_speakers(memory: Memory) -> list[KnownSpeaker]:
     return known
 
 
-def window_view(memory: Memory) -> list[WindowSegment]:
+def window_view(state: StreamState) -> list[WindowSegment]:
     return [
         WindowSegment(
-            turn.id, turn.time, turn.duration, memory.voices.shown(turn.speaker).id, turn.voiceprint
+            turn.id, turn.time, turn.duration, state.speakers.shown(turn.speaker).id, turn.voiceprint
         )
-        for turn in memory.window.values()
+        for turn in state.window.values()
     ]
 
 
-def _turns_by_speaker(memory: Memory, turns: Iterable[Turn]) -> dict[str, list[Turn]]:
+def _turns_by_speaker(state: StreamState, turns: Iterable[Turn]) -> dict[str, list[Turn]]:
     spoken = defaultdict(list)
     for turn in turns:
-        spoken[memory.voices.shown(turn.speaker).id].append(turn)
+        spoken[state.speakers.shown(turn.speaker).id].append(turn)
     return dict(spoken)
 
 
-def _radios(family: Sequence[Voice], turns: Sequence[Turn]) -> list[str]:
+def _radios(family: Sequence[SpeakerRecord], turns: Sequence[Turn]) -> list[str]:
     heard_on = Counter(turn.radio_id for turn in turns if turn.radio_id is not None)
-    for voice in family:
-        heard_on.update(voice.radios)
+    for speaker in family:
+        heard_on.update(speaker.radios)
     return [radio for radio, _ in heard_on.most_common(MAX_RADIOS)]
 
 

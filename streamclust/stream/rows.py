@@ -28,7 +28,7 @@ StoredVoiceprint: TypeAlias = Annotated[Voiceprint, PlainValidator(_unpack), Pla
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Receipt:
+class SegmentRecord:
     """Enough of a segment to answer it again if it is sent again."""
 
     id: str
@@ -48,7 +48,7 @@ class Receipt:
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Turn(Receipt):
+class Turn(SegmentRecord):
     """A labelled segment of the window."""
 
     duration: float
@@ -66,7 +66,7 @@ class Turn(Receipt):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Voice:
+class SpeakerRecord:
     """A speaker id, with what is left of its segments that are no longer in the window.
 
     A voice that a user merged into another stays a voice, and is only shown under the other's id. So the

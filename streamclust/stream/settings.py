@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from streamclust.clustering.method import Method
 from streamclust.errors import InputError
-from streamclust.quality.verdict import DEFAULT_MIN_K
+from streamclust.quality.result import DEFAULT_MIN_K
 
 DEFAULT_STREAM = "default"
 

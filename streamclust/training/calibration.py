@@ -12,40 +12,40 @@ from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.errors import TrainingError
+from streamclust.mlp import Mlp
 from streamclust.model.backend import Backend
-from streamclust.perceptron import Perceptron
 from streamclust.quality.estimator import Estimator
-from streamclust.quality.familiarity import VOICES, Familiarity
 from streamclust.quality.features import window_features
+from streamclust.quality.out_of_domain import VOICES, OutOfDomainDetector
 from streamclust.speakers.assigner import ArrivalClassifier
-from streamclust.training.listening import Talkgroup
+from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.regression import (
     Loss,
     averaged,
     fit_logistic,
-    fit_perceptron,
+    fit_mlp,
     quantile_loss,
     squared_error,
 )
-from streamclust.training.rehearsal import Example, Lessons, Rehearsal
+from streamclust.training.stream_simulation import Example, StreamSimulation, TrainingExamples
 from streamclust.training.workers import Workers
 
 _TEMPER = 0.8  # see Rehearsal
 _BELOW_K_LOW = 0.05  # well under the promised tenth, as real traffic has errors that no simulation has
-_ODD_IMPORTANCE = 0.15  # of a talkgroup that is not ordinary: nothing there is called usable
+_OUT_OF_DOMAIN_IMPORTANCE = 0.15  # of a talkgroup that is not ordinary: nothing there is called usable
 _PULL = 5e-5  # of a regression's weights to zero
 _PULL_TO_PRIOR = 0.2  # and to those of a model that is being refitted, for each speaker
 _MARGIN = 1.15  # around the windows seen in training
-_FAMILIAR_SHARE = 0.98  # of those windows, by the oddness of their mean
+_IN_DOMAIN_SHARE = 0.98  # of those windows, by the oddness of their mean
 
-Taught = Sequence[tuple[Talkgroup, Lessons]]
+Simulated = Sequence[tuple[EmbeddedTraffic, TrainingExamples]]
 
 
 def fit_backend(
     extractor: Extractor,
     plda: Plda,
     plain: Plda | None,
-    talkgroups: Sequence[Talkgroup],
+    embedded: Sequence[EmbeddedTraffic],
     sessions: int,
     rng: Generator,
     workers: Workers,
@@ -55,67 +55,79 @@ def fit_backend(
 
     With a `prior`, its perceptrons stand and its regressions move only as far as the speakers warrant.
     """
-    if not talkgroups:
+    if not embedded:
         raise TrainingError("no speech was found in the audio of the speakers for the estimator")
 
-    def rehearse(backend: Backend | None, count: int, temper: float = _TEMPER, every: int = 1) -> Taught:
-        chosen, playing = talkgroups[::every], backend or _blank_backend(plda)
+    def simulate(backend: Backend | None, count: int, temper: float = _TEMPER, every: int = 1) -> Simulated:
+        chosen, playing = embedded[::every], backend or _blank_backend(plda)
         seeds = rng.integers(2**32, size=len(chosen)).tolist()
         jobs = (
-            Rehearsal(extractor, playing, bool(backend), plain, each, max(1, count), seed, temper)
+            StreamSimulation(extractor, playing, bool(backend), plain, each, max(1, count), seed, temper)
             for each, seed in zip(chosen, seeds, strict=True)
         )
         return list(
-            zip(chosen, workers.map("Rehearsing streams", Rehearsal.play, jobs, len(chosen)), strict=True)
+            zip(
+                chosen,
+                workers.map("Rehearsing streams", StreamSimulation.play, jobs, len(chosen)),
+                strict=True,
+            )
         )
 
-    def learn(taught: Taught, linkage: Linkage | None = None) -> Backend:
-        linkage = linkage or fit_linkage(taught, rng)
+    def learn(simulated: Simulated, linkage: Linkage | None = None) -> Backend:
+        linkage = linkage or fit_linkage(simulated, rng)
         return Backend(
-            plda, linkage, fit_arrival(taught, rng), fit_estimator(taught, rng), fit_familiarity(taught)
+            plda,
+            linkage,
+            fit_arrival(simulated, rng),
+            fit_estimator(simulated, rng),
+            fit_out_of_domain(simulated),
         )
 
     if prior:
-        taught = rehearse(prior := replace(prior, plda=plda), sessions // 2, temper=0)
-        estimator = fit_estimator(taught, rng, prior.estimator)
-        return replace(prior, estimator=estimator, familiarity=fit_familiarity(taught, prior.familiarity))
-    backend = learn(rehearse(learn(rehearse(None, 1, every=3)), 1))
-    earlier = rehearse(backend, sessions // 2)
-    later = rehearse(learn(earlier), sessions)
+        simulated = simulate(prior := replace(prior, plda=plda), sessions // 2, temper=0)
+        estimator = fit_estimator(simulated, rng, prior.estimator)
+        return replace(
+            prior, estimator=estimator, out_of_domain=fit_out_of_domain(simulated, prior.out_of_domain)
+        )
+    backend = learn(simulate(learn(simulate(None, 1, every=3)), 1))
+    earlier = simulate(backend, sessions // 2)
+    later = simulate(learn(earlier), sessions)
     backend = learn(later, fit_linkage([*earlier, *later], rng))
     # The other classifiers read the linkage's scores, so they are fitted once more to the one that stays.
-    return learn(rehearse(backend, sessions, _TEMPER / 3), backend.linkage)
+    return learn(simulate(backend, sessions, _TEMPER / 3), backend.linkage)
 
 
 def _blank_backend(plda: Plda) -> Backend:
     """For the first rehearsal, which asks none of its classifiers."""
-    blank, wide = Perceptron((), ()), np.array([-np.inf, np.inf])
-    familiarity = Familiarity(wide[:1], wide[1:], np.full(len(VOICES), 1e9), wide)
-    return Backend(plda, Linkage(blank), ArrivalClassifier(blank), Estimator(*[blank] * 5), familiarity)
+    blank, wide = Mlp((), ()), np.array([-np.inf, np.inf])
+    out_of_domain = OutOfDomainDetector(wide[:1], wide[1:], np.full(len(VOICES), 1e9), wide)
+    return Backend(plda, Linkage(blank), ArrivalClassifier(blank), Estimator(*[blank] * 5), out_of_domain)
 
 
-def fit_linkage(taught: Taught, rng: Generator) -> Linkage:
-    pairs = _stacked([rows for _, each in taught for rows in each.pairs])
+def fit_linkage(simulated: Simulated, rng: Generator) -> Linkage:
+    pairs = _stacked([rows for _, each in simulated for rows in each.pairs])
     steps = min(12000, 1000 + len(pairs) // 40)
     return Linkage(_committee(pairs[:, :-1], pairs[:, -1:], [40, 20], steps, 2, rng))
 
 
-def fit_arrival(taught: Taught, rng: Generator) -> ArrivalClassifier:
-    arrivals = _stacked([row for talkgroup, each in taught if talkgroup.ordinary for row in each.arrivals])
+def fit_arrival(simulated: Simulated, rng: Generator) -> ArrivalClassifier:
+    arrivals = _stacked([row for traffic, each in simulated if traffic.in_domain for row in each.arrivals])
     steps = min(4000, 500 + len(arrivals) // 20)
     return ArrivalClassifier(_committee(arrivals[:, :-2], arrivals[:, -2:], [16], steps, 3, rng))
 
 
-def fit_estimator(taught: Taught, rng: Generator, prior: Estimator | None = None) -> Estimator:
+def fit_estimator(simulated: Simulated, rng: Generator, prior: Estimator | None = None) -> Estimator:
     """With a `prior`, its perceptron stands and its regressions move only as far as the speakers warrant."""
     examples = [
-        example if talkgroup.ordinary else replace(example, importance=example.importance * _ODD_IMPORTANCE)
-        for talkgroup, each in taught
+        example
+        if traffic.in_domain
+        else replace(example, importance=example.importance * _OUT_OF_DOMAIN_IMPORTANCE)
+        for traffic, each in simulated
         for example in each.clusterings
     ]
     if not examples:
         raise TrainingError("the speakers for the estimator have too little speech")
-    speakers = len({voice.speaker for talkgroup, _ in taught for voice in talkgroup.voices})
+    speakers = len({voice.speaker for traffic, _ in simulated for voice in traffic.voices})
     clusters, pull = (
         (prior.clusters, _PULL_TO_PRIOR / speakers) if prior else (_fit_clusters(examples, rng), _PULL)
     )
@@ -128,7 +140,7 @@ def fit_estimator(taught: Taught, rng: Generator, prior: Estimator | None = None
     importance = np.array([each.importance for each in examples])
     acp, asp, k = np.array([each.truth for each in examples]).T
 
-    def regress(targets: Floats, loss: Loss, name: str) -> Perceptron:
+    def regress(targets: Floats, loss: Loss, name: str) -> Mlp:
         return fit_logistic(features, targets, importance, loss, pull, getattr(prior, name, None))
 
     return Estimator(
@@ -142,9 +154,9 @@ def fit_estimator(taught: Taught, rng: Generator, prior: Estimator | None = None
 
 def _committee(
     inputs: Floats, targets: Floats, hidden: list[int], steps: int, members: int, rng: Generator
-) -> Perceptron:
+) -> Mlp:
     # With less decay they learn to recognise each simulated session, and lump voices on real radio.
-    return averaged([fit_perceptron(inputs, targets, hidden, steps, rng, decay=1e-3) for _ in range(members)])
+    return averaged([fit_mlp(inputs, targets, hidden, steps, rng, decay=1e-3) for _ in range(members)])
 
 
 def _stacked(rows: list[Floats]) -> Floats:
@@ -153,7 +165,7 @@ def _stacked(rows: list[Floats]) -> Floats:
     return np.vstack(rows, dtype=np.float32)
 
 
-def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:
+def _fit_clusters(examples: list[Example], rng: Generator) -> Mlp:
     features = np.vstack([each.cluster_features for each in examples])
     truth = np.vstack([each.cluster_truth for each in examples])
     # A cluster matters to K by its share of its window; the power leaves small ones enough to be learnt.
@@ -165,19 +177,22 @@ def _fit_clusters(examples: list[Example], rng: Generator) -> Perceptron:
     return _committee(features[drawn], truth[drawn], [32], 3000, 4, rng)
 
 
-def fit_familiarity(taught: Taught, prior: Familiarity | None = None) -> Familiarity:
-    ordinary = [pair for pair in taught if pair[0].ordinary]
-    stored = [each.vector[-CONDITIONS:] for talkgroup, _ in ordinary for each in talkgroup.voiceprints]
+def fit_out_of_domain(simulated: Simulated, prior: OutOfDomainDetector | None = None) -> OutOfDomainDetector:
+    in_domain = [pair for pair in simulated if pair[0].in_domain]
+    stored = [each.vector[-CONDITIONS:] for traffic, _ in in_domain for each in traffic.voiceprints]
     lowest, highest = np.quantile(np.array(stored, np.float32), [0.002, 0.998], axis=0)
-    level, oddness, voices = np.array([each for _, taught in ordinary for each in taught.adaptations]).T
+    level, mahalanobis, voices = np.array(
+        [each for _, simulated in in_domain for each in simulated.adaptations]
+    ).T
     levels = np.quantile(level, [0.002, 0.998]) * np.array([1 / _MARGIN, _MARGIN])
     nearest = np.abs(np.log(voices[:, None] / VOICES)).argmin(axis=1)
     limits = [
-        np.quantile(np.append(oddness[nearest == place], 0), _FAMILIAR_SHARE) for place in range(len(VOICES))
+        np.quantile(np.append(mahalanobis[nearest == place], 0), _IN_DOMAIN_SHARE)
+        for place in range(len(VOICES))
     ]
-    most_oddness = np.maximum.accumulate(limits)
+    most_mahalanobis = np.maximum.accumulate(limits)
     if prior:
         lowest, highest = np.minimum(lowest, prior.lowest), np.maximum(highest, prior.highest)
         levels = np.array([min(levels[0], prior.levels[0]), max(levels[1], prior.levels[1])])
-        most_oddness = np.maximum(most_oddness * _MARGIN, prior.most_oddness)
-    return Familiarity(lowest, highest, most_oddness, levels)
+        most_mahalanobis = np.maximum(most_mahalanobis * _MARGIN, prior.most_mahalanobis)
+    return OutOfDomainDetector(lowest, highest, most_mahalanobis, levels)

@@ -15,7 +15,7 @@ from streamclust.training.codecs import available_codecs, scrambled
 from streamclust.training.corpus import Speech
 from streamclust.training.noise import NOISES, broadband, garble, tones
 from streamclust.training.recipe import Recipe
-from streamclust.training.regression import fit_perceptron
+from streamclust.training.regression import fit_mlp
 from streamclust.training.simulation import Take, Traffic, training_traffic
 from streamclust.training.workers import Workers
 
@@ -32,9 +32,7 @@ def fit_detector(
     )
     inputs, targets = (np.concatenate(part) for part in zip(*examples, strict=True))
     steps = 1000 + len(inputs) // 80
-    return SpeechDetector(
-        fit_perceptron(inputs, targets[:, None].astype(np.float32), _HIDDEN_SIZES, steps, rng)
-    )
+    return SpeechDetector(fit_mlp(inputs, targets[:, None].astype(np.float32), _HIDDEN_SIZES, steps, rng))
 
 
 def _examples(front_end: FrontEnd, traffic: Traffic) -> tuple[Floats, Flags]:

@@ -12,12 +12,12 @@ from streamclust.audio import observations as columns
 from streamclust.audio.features import FRAMES_PER_SECOND, FrontEnd
 from streamclust.audio.observations import observe
 from streamclust.audio.speech import SpeechDetector
-from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, Heard, measure
+from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, SegmentStats, measure
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
 from streamclust.errors import TrainingError
-from streamclust.training.listening import Talkgroup
+from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.recipe import Recipe
 from streamclust.training.simulation import Traffic, Voice
 from streamclust.training.total_variability import fit_background, fit_total_variability
@@ -53,19 +53,21 @@ def fit_extractor(
     recipe: Recipe,
     rng: Generator,
     workers: Workers,
-) -> tuple[Extractor, list[Talkgroup]]:
+) -> tuple[Extractor, list[EmbeddedTraffic]]:
     """Also returns the training segments' voiceprints, which come almost free."""
     variability = _fit_variability(observed, front_end, recipe, rng, workers)
     jobs = [observed[start : start + _SYSTEMS_PER_JOB] for start in range(0, len(observed), _SYSTEMS_PER_JOB)]
     results = workers.map("Extracting i-vectors", partial(_ivectors, variability), jobs, len(jobs))
     extracted = [each for result in results for each in result]
     whitening = Whitening.fit(np.vstack([ivectors for ivectors, _ in extracted]), recipe.rank)
-    talkgroups = []
+    embedded = []
     for system, (ivectors, conditions) in zip(observed, extracted, strict=True):
         vectors = np.hstack([whitening.apply(ivectors), conditions]).astype(np.float16)
         seconds = [len(rows) / FRAMES_PER_SECOND for rows in system.rows]
-        talkgroups.append(Talkgroup(list(map(Voiceprint, vectors, seconds)), system.voices, system.takes, []))
-    return Extractor(front_end, detector, variability, whitening), talkgroups
+        embedded.append(
+            EmbeddedTraffic(list(map(Voiceprint, vectors, seconds)), system.voices, system.takes, [])
+        )
+    return Extractor(front_end, detector, variability, whitening), embedded
 
 
 def _fit_variability(
@@ -106,6 +108,6 @@ def _observe(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) ->
 def _ivectors(variability: TotalVariability, systems: list[Observed]) -> list[tuple[Floats, Floats]]:
     background = variability.background
     return [
-        measure(variability, [Heard.of(rows.astype(np.float32), background) for rows in system.rows])
+        measure(variability, [SegmentStats.of(rows.astype(np.float32), background) for rows in system.rows])
         for system in systems
     ]

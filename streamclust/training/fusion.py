@@ -8,28 +8,28 @@ from numpy.random import Generator
 
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
-from streamclust.embedding.network import Network
+from streamclust.embedding.onnx import OnnxNetwork
 from streamclust.embedding.tdnn import Affine, Tdnn
 from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.embedding.whitening import Whitening
 from streamclust.errors import MissingExtraError, ModelError, TrainingError
 from streamclust.model.model import Model
 from streamclust.training.corpus import Speech
-from streamclust.training.listening import labelled, listen
+from streamclust.training.embedded import embed_traffic, labelled
 from streamclust.training.plda import with_block
 from streamclust.training.recipe import Recipe
 from streamclust.training.simulation import training_traffic
 from streamclust.training.workers import Workers
 
 
-def fetch_network(reference: str) -> Network:
+def fetch_network(reference: str) -> OnnxNetwork:
     """From a path, or from the Hugging Face hub as `owner/repository/file.onnx`."""
     path, parts = Path(reference), reference.split("/", 2)
     if not path.is_file():
         if len(parts) < 3 or not parts[0] or Path(parts[0]).exists():
             raise ModelError(f"{reference}: no such file, and not of the form owner/repository/file.onnx")
         path = _download(f"{parts[0]}/{parts[1]}", parts[2])
-    network = Network(path.read_bytes())
+    network = OnnxNetwork(path.read_bytes())
     try:
         network.check()
     except ModelError as error:
@@ -38,15 +38,15 @@ def fetch_network(reference: str) -> Network:
 
 
 def fuse(
-    base: Model, network: Network, speech: Speech, recipe: Recipe, rng: Generator, workers: Workers
+    base: Model, network: OnnxNetwork, speech: Speech, recipe: Recipe, rng: Generator, workers: Workers
 ) -> tuple[Extractor, Plda]:
     if base.extractor.network:
         raise TrainingError(f"{base.folder} has a network already; start from a model that has none")
     extractor = replace(base.extractor, network=network)
     traffic = training_traffic(speech, recipe, rng)
-    talkgroups = listen(extractor, *traffic, workers, "Simulating radios")
-    data = labelled(talkgroups)
-    neural = np.array([each for talkgroup in talkgroups for each in talkgroup.neural])
+    embedded = embed_traffic(extractor, *traffic, workers, "Simulating radios")
+    data = labelled(embedded)
+    neural = np.array([each for traffic in embedded for each in traffic.neural])
     whitening = Whitening.fit(neural, recipe.network_dimensions)
     known, conditions = np.hsplit(data.stored, [-CONDITIONS])
     stored = np.hstack([known, whitening.apply(neural), conditions])
@@ -65,7 +65,9 @@ def add_tdnn(
     workers: Workers,
 ) -> tuple[Extractor, Plda]:
     extractor = replace(extractor, tdnn=tdnn)
-    data = labelled(listen(extractor, *training_traffic(speech, recipe, rng), workers, "Simulating radios"))
+    data = labelled(
+        embed_traffic(extractor, *training_traffic(speech, recipe, rng), workers, "Simulating radios")
+    )
     ivectors, neural, conditions = np.hsplit(data.stored, [len(plda.mean), -CONDITIONS])
     fitted = np.linalg.lstsq(
         np.column_stack([ivectors, conditions, np.ones(len(neural), np.float32)]), neural

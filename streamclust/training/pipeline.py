@@ -12,7 +12,7 @@ from numpy.random import Generator
 from streamclust.audio.features import FrontEnd
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
-from streamclust.embedding.network import Network
+from streamclust.embedding.onnx import OnnxNetwork
 from streamclust.embedding.tdnn import Tdnn
 from streamclust.errors import MissingExtraError, TrainingError
 from streamclust.model.backend import Backend
@@ -24,9 +24,9 @@ from streamclust.training.codecs import available_codecs
 from streamclust.training.corpus import Speech, read_corpus
 from streamclust.training.crops import Crops
 from streamclust.training.detector import fit_detector
+from streamclust.training.embedded import embed_traffic, labelled
 from streamclust.training.extractor import fit_extractor, observe_traffic
 from streamclust.training.fusion import add_tdnn, fuse
-from streamclust.training.listening import labelled, listen
 from streamclust.training.plda import fit_plda, refit_plda
 from streamclust.training.recipe import Recipe
 from streamclust.training.simulation import calibration_traffic, training_traffic
@@ -40,7 +40,7 @@ _CHECKPOINTS = "checkpoint-*"
 
 
 @dataclass(frozen=True)
-class Order:
+class TrainConfig:
     """What to train, and on what."""
 
     speech: Sequence[Path]
@@ -48,36 +48,38 @@ class Order:
     as_is: Sequence[Path] = ()
     calibrate: Sequence[Path] = ()
     base: Model | None = None  # its i-vector extractor is kept
-    network: Network | None = None  # to fuse with the base's extractor
+    network: OnnxNetwork | None = None  # to fuse with the base's extractor
     tdnn_steps: int = 0  # for which to train our own network
     credits: str = ""
     seed: int = 0
 
 
-def train(order: Order, recipe: Recipe, workers: Workers) -> Model:
+def train(config: TrainConfig, recipe: Recipe, workers: Workers) -> Model:
     """Each stage's draws depend on the seed alone, so it can be run again by itself."""
-    _check(order)
-    order.out.mkdir(parents=True, exist_ok=True)  # fail now, and not after half an hour
-    codecs, base = available_codecs(), order.base
-    rng = np.random.default_rng(order.seed)
-    fitting, calibrating = _read(order, rng, workers)
+    _check(config)
+    config.out.mkdir(parents=True, exist_ok=True)  # fail now, and not after half an hour
+    codecs, base = available_codecs(), config.base
+    rng = np.random.default_rng(config.seed)
+    fitting, calibrating = _read(config, rng, workers)
     extractor, plda = (
         (base.extractor, base.backend.plda) if base else _from_scratch(fitting, recipe, rng, workers)
     )
-    plain, prior = None, base.backend if base and not order.tdnn_steps else None
-    if order.tdnn_steps:
-        tdnn, plain = _train_tdnn(order, extractor, fitting, recipe, workers), plda
-        rng = np.random.default_rng([order.seed, 3])
+    plain, prior = None, base.backend if base and not config.tdnn_steps else None
+    if config.tdnn_steps:
+        tdnn, plain = _train_tdnn(config, extractor, fitting, recipe, workers), plda
+        rng = np.random.default_rng([config.seed, 3])
         extractor, plda = add_tdnn(extractor, plda, tdnn, fitting, recipe, rng, workers)
-    elif base and order.network:
-        extractor, plda = fuse(base, order.network, fitting, recipe, rng, workers)
+    elif base and config.network:
+        extractor, plda = fuse(base, config.network, fitting, recipe, rng, workers)
     elif base:
-        talkgroups = listen(extractor, *training_traffic(fitting, recipe, rng), workers, "Simulating radios")
-        plda = refit_plda(plda, labelled(talkgroups), len(fitting.speakers))
-    backend = calibrate(extractor, plda, calibrating, recipe, order.seed, workers, plain, prior)
-    card = model_card(extractor, fitting, calibrating, codecs, base, order.seed, order.credits)
-    model = save_model(order.out, extractor, backend, card)
-    for checkpoint in order.out.glob(_CHECKPOINTS):
+        embedded = embed_traffic(
+            extractor, *training_traffic(fitting, recipe, rng), workers, "Simulating radios"
+        )
+        plda = refit_plda(plda, labelled(embedded), len(fitting.speakers))
+    backend = calibrate(extractor, plda, calibrating, recipe, config.seed, workers, plain, prior)
+    card = model_card(extractor, fitting, calibrating, codecs, base, config.seed, config.credits)
+    model = save_model(config.out, extractor, backend, card)
+    for checkpoint in config.out.glob(_CHECKPOINTS):
         checkpoint.unlink()
     return model
 
@@ -94,19 +96,19 @@ def calibrate(
 ) -> Backend:
     """`plain` is the PLDA of the i-vector alone, if the classifiers are to serve that too."""
     traffic = calibration_traffic(speech, recipe.calibration_systems, np.random.default_rng([seed, 1]))
-    talkgroups = listen(extractor, traffic, recipe.calibration_systems, workers, "Simulating talkgroups")
+    embedded = embed_traffic(extractor, traffic, recipe.calibration_systems, workers, "Simulating talkgroups")
     rng = np.random.default_rng([seed, 4])
-    return fit_backend(extractor, plda, plain, talkgroups, recipe.sessions_per_system, rng, workers, prior)
+    return fit_backend(extractor, plda, plain, embedded, recipe.sessions_per_system, rng, workers, prior)
 
 
-def _check(order: Order) -> None:
-    if order.out.exists() and (
-        not order.out.is_dir() or any(not path.match(_CHECKPOINTS) for path in order.out.iterdir())
+def _check(config: TrainConfig) -> None:
+    if config.out.exists() and (
+        not config.out.is_dir() or any(not path.match(_CHECKPOINTS) for path in config.out.iterdir())
     ):
-        raise TrainingError(f"{order.out} exists already; give --out a new or empty folder")
-    if not order.tdnn_steps:
+        raise TrainingError(f"{config.out} exists already; give --out a new or empty folder")
+    if not config.tdnn_steps:
         return
-    if order.network or (order.base and (order.base.extractor.tdnn or order.base.extractor.network)):
+    if config.network or (config.base and (config.base.extractor.tdnn or config.base.extractor.network)):
         raise TrainingError(
             "--tdnn-steps adds to an i-vector alone: leave out --onnx, and any --from that has a network"
         )
@@ -114,29 +116,31 @@ def _check(order: Order) -> None:
         raise MissingExtraError("--tdnn-steps", "train")
 
 
-def _train_tdnn(order: Order, extractor: Extractor, speech: Speech, recipe: Recipe, workers: Workers) -> Tdnn:
+def _train_tdnn(
+    config: TrainConfig, extractor: Extractor, speech: Speech, recipe: Recipe, workers: Workers
+) -> Tdnn:
     from streamclust.training.tdnn import fit_network
 
-    rng = np.random.default_rng([order.seed, 2])
+    rng = np.random.default_rng([config.seed, 2])
     crops = Crops.gather(speech, extractor.front_end, extractor.detector, recipe.network_passes, rng, workers)
     # A run with other speech or settings must not take this one up.
-    checkpoint = order.out / f"checkpoint-{order.seed}-{order.tdnn_steps}-{crops.bands.shape[1]}.pt"
+    checkpoint = config.out / f"checkpoint-{config.seed}-{config.tdnn_steps}-{crops.bands.shape[1]}.pt"
     track = partial(workers.steps, "Training the network")
-    return fit_network(crops, order.tdnn_steps, order.seed, checkpoint, track).exported()
+    return fit_network(crops, config.tdnn_steps, config.seed, checkpoint, track).exported()
 
 
 def _from_scratch(speech: Speech, recipe: Recipe, rng: Generator, workers: Workers) -> tuple[Extractor, Plda]:
     front_end = FrontEnd()
     detector = fit_detector(speech, front_end, recipe, rng, workers)
     observed = observe_traffic(front_end, detector, *training_traffic(speech, recipe, rng), workers)
-    extractor, talkgroups = fit_extractor(front_end, detector, observed, recipe, rng, workers)
-    return extractor, fit_plda(labelled(talkgroups))
+    extractor, embedded = fit_extractor(front_end, detector, observed, recipe, rng, workers)
+    return extractor, fit_plda(labelled(embedded))
 
 
-def _read(order: Order, rng: Generator, workers: Workers) -> tuple[Speech, Speech]:
+def _read(config: TrainConfig, rng: Generator, workers: Workers) -> tuple[Speech, Speech]:
     """The speech for the extractor and PLDA, and that of other speakers for the estimator."""
     clean, as_is, extra = (
-        read_corpus(each, workers) for each in (order.speech, order.as_is, order.calibrate)
+        read_corpus(each, workers) for each in (config.speech, config.as_is, config.calibrate)
     )
     if both := sorted(clean.keys() & extra.keys()):
         raise TrainingError(f"the speaker {both[0]!r} is also under --calibrate, which needs other speakers")
@@ -146,7 +150,7 @@ def _read(order: Order, rng: Generator, workers: Workers) -> tuple[Speech, Speec
         # The estimator needs long windows, so those who say most are the likelier to be held aside.
         by_length = sorted(speech.speakers, key=lambda name: -speech.seconds(name) * rng.lognormal(0, 0.5))
         aside = set(by_length[: max(FEWEST_TO_CALIBRATE, round(_HELD_ASIDE_SHARE * len(by_length)))])
-    fewest = FEWEST_TO_REFIT if order.base and not (order.network or order.tdnn_steps) else FEWEST_SPEAKERS
+    fewest = FEWEST_TO_REFIT if config.base and not (config.network or config.tdnn_steps) else FEWEST_SPEAKERS
     fitting = set(speech.speakers) - aside
     if len(fitting) < fewest or len(aside) < FEWEST_TO_CALIBRATE:
         raise TrainingError(

@@ -77,7 +77,7 @@ def with_block(plda: Plda, blocks: int, data: Labelled) -> Plda:
 
 def refit_plda(prior: Plda, data: Labelled, speakers: int) -> Plda:
     """Move a fitted PLDA toward a small set, as far as the set's size warrants."""
-    segments, voices = prior.evidence_of(data.stored, data.seconds), compact(data.voices)
+    segments, voices = prior.stats_of(data.stored, data.seconds), compact(data.voices)
     vectors, weights = segments.vectors, segments.weights
     shifts = _averages(vectors, weights, data.systems)
     unshifted = vectors - shifts[data.systems]

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy import linalg, optimize, special
 
 from streamclust.arrays import Floats
-from streamclust.perceptron import Perceptron
+from streamclust.mlp import Mlp
 
 # Of targets and predictions: each example's loss, and its slope in the prediction.
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats]]
@@ -36,8 +36,8 @@ def fit_logistic(
     importance: Floats,
     loss: Loss,
     pull: float,
-    prior: Perceptron | None = None,
-) -> Perceptron:
+    prior: Mlp | None = None,
+) -> Mlp:
     """Equation 18 of Cohen and Lapidot, on standardised inputs, pulled toward the prior or to 0."""
     centre, spread = inputs.mean(axis=0, dtype=float), inputs.std(axis=0, dtype=float) + 1e-3
     design = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
@@ -58,9 +58,9 @@ def fit_logistic(
     return _unscaled([found[:-1, None]], [found[-1:]], centre, spread)
 
 
-def fit_perceptron(
+def fit_mlp(
     inputs: Floats, targets: Floats, hidden: Sequence[int], steps: int, rng: Generator, decay: float = 0.0
-) -> Perceptron:
+) -> Mlp:
     """Least cross-entropy to (examples, outputs) targets between 0 and 1, by Adam."""
     centre, spread = inputs.mean(axis=0, dtype=float), inputs.std(axis=0, dtype=float) + 1e-3
     inputs = (inputs - centre.astype(np.float32)) / spread.astype(np.float32)
@@ -80,7 +80,7 @@ def fit_perceptron(
     return _unscaled(weights, biases, centre, spread)
 
 
-def averaged(members: Sequence[Perceptron]) -> Perceptron:
+def averaged(members: Sequence[Mlp]) -> Mlp:
     """One wider perceptron whose log odds are the members' mean. It varies less with the seed."""
     first, *middle, last = zip(*(each.weights for each in members), strict=True)
     *hidden, output = zip(*(each.biases for each in members), strict=True)
@@ -89,7 +89,7 @@ def averaged(members: Sequence[Perceptron]) -> Perceptron:
         *(linalg.block_diag(*layer) for layer in middle),
         np.vstack(last) / len(members),
     )
-    return Perceptron(weights, (*map(np.concatenate, hidden), np.mean(output, axis=0)))
+    return Mlp(weights, (*map(np.concatenate, hidden), np.mean(output, axis=0)))
 
 
 def _gradients(
@@ -107,9 +107,7 @@ def _gradients(
     return of_weights[::-1] + of_biases[::-1]
 
 
-def _unscaled(
-    weights: Sequence[Floats], biases: Sequence[Floats], centre: Floats, spread: Floats
-) -> Perceptron:
+def _unscaled(weights: Sequence[Floats], biases: Sequence[Floats], centre: Floats, spread: Floats) -> Mlp:
     first = weights[0] / spread[:, None]
     parts = (first, *weights[1:]), (biases[0] - centre @ first, *biases[1:])
-    return Perceptron(*(tuple(each.astype(np.float32) for each in part) for part in parts))
+    return Mlp(*(tuple(each.astype(np.float32) for each in part) for part in parts))

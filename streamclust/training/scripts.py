@@ -13,7 +13,7 @@ from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.clustering.labels import members, numbered
 from streamclust.embedding.geometry import mean_by_cluster, squared_distances
-from streamclust.training.listening import Talkgroup
+from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.realism import on_console, on_duty, on_foreign_system, with_strays
 
 _TURNS = (20, 700)  # the range of a session's limit
@@ -29,15 +29,15 @@ class Script(NamedTuple):
     voices: Indices
 
 
-def draw_script(talkgroup: Talkgroup, rng: Generator) -> Script:
-    voices, voiceprints = numbered(talkgroup.voices), talkgroup.voiceprints
+def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
+    voices, voiceprints = numbered(traffic.voices), traffic.voiceprints
     foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
     if (kind := rng.random()) < _SOLO_SHARE:
         order = rng.permutation(np.flatnonzero(voices == rng.choice(np.argsort(-np.bincount(voices))[:2])))
         voiceprints = on_console(voiceprints, order, foreign, rng)
         pauses: Floats = rng.lognormal(rng.uniform(0, 5), 1, len(order))
     elif kind < _SOLO_SHARE + _DISPATCH_SHARE and voices.max() >= 3:
-        cast = _cast(talkgroup, voices, rng)
+        cast = _cast(traffic, voices, rng)
         order, pauses = _dispatch(voices, cast, rng)
         voiceprints = with_strays(on_duty(voiceprints, voices, cast[:2], foreign, rng), order, foreign, rng)
     else:
@@ -90,15 +90,13 @@ def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:
     return order, rng.exponential(np.exp(rng.uniform(-0.7, 2.5)), len(order))
 
 
-def _cast(talkgroup: Talkgroup, voices: Indices, rng: Generator) -> list[int]:
+def _cast(traffic: EmbeddedTraffic, voices: Indices, rng: Generator) -> list[int]:
     """Two dispatchers and then the units, who are often those of the talkgroup that sound most alike."""
     by_talk = np.argsort(-np.bincount(voices), kind="stable")
     dispatchers, units = rng.permutation(by_talk[:2]), rng.permutation(by_talk[2:])
     count = max(2, round(len(units) * rng.uniform(0.15, 1)))
     if rng.random() < 0.6:
-        centres = mean_by_cluster(
-            np.array([each.vector for each in talkgroup.voiceprints], np.float32), voices
-        )
+        centres = mean_by_cluster(np.array([each.vector for each in traffic.voiceprints], np.float32), voices)
         units = units[np.argsort(squared_distances(centres[units[:1]], centres[units])[0])]
     return [*dispatchers.tolist(), *rng.permutation(units[:count]).tolist()]
 

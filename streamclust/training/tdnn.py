@@ -66,7 +66,7 @@ class Block(nn.Module):
         return tdnn.Block(narrow, taps, widen, _exported(self.squeeze), _exported(self.excite))
 
 
-class Network(nn.Module):
+class TrainableTdnn(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.entry = Layer(3 * FINE_BANDS, _CHANNELS)
@@ -97,7 +97,7 @@ class Network(nn.Module):
 class Classifier(nn.Module):
     def __init__(self, voices: int) -> None:
         super().__init__()
-        self.network, self.centres = Network(), nn.Parameter(0.05 * torch.randn(voices, _OUTPUTS))
+        self.network, self.centres = TrainableTdnn(), nn.Parameter(0.05 * torch.randn(voices, _OUTPUTS))
 
     def forward(self, inputs: Tensor, voices: Tensor, rivals: Tensor, margin: float) -> Tensor:
         """Each crop is told from the batch's other voices and from a sample of the rest."""
@@ -111,7 +111,7 @@ class Classifier(nn.Module):
 
 def fit_network(
     crops: Crops, steps: int, seed: int, checkpoint: Path, track: Callable[[range], Iterable[int]]
-) -> Network:
+) -> TrainableTdnn:
     """Each step's draws depend on the seed and its number alone, so a resumed run ends as a whole one."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)

@@ -14,7 +14,7 @@ from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import rejected
-from streamclust.stream.job import Job
+from streamclust.stream.reclustering import Job
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 from tests.agent.agents import arrival, arrivals, next_event, run_through, until

@@ -9,7 +9,7 @@ from streamclust.cli.live.lines import Lines
 from streamclust.cli.live.meter import Meter
 from streamclust.cli.live.view import View
 from streamclust.model.folder import load_model
-from streamclust.quality.verdict import UNFAMILIAR
+from streamclust.quality.result import OUT_OF_DOMAIN
 from streamclust.sources.live.cutter import TurnCutter
 from streamclust.stream.events import ClusteringEvent, LabelEvent, Quality, Speaker
 
@@ -60,7 +60,7 @@ def test_the_latest_turn_and_the_verdict_stay_in_sight(width, height):
 
 
 def test_unfamiliar_audio_is_not_told_to_talk_more():
-    assert "Not usable: the audio is unlike" in screen([clustering({"0": "S1"}, reason=UNFAMILIAR)])
+    assert "Not usable: the audio is unlike" in screen([clustering({"0": "S1"}, reason=OUT_OF_DOMAIN)])
 
 
 def test_names_stay_text():

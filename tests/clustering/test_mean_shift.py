@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from streamclust.backend.space import Evidence
+from streamclust.backend.two_covariance import SufficientStats
 from streamclust.clustering import mean_shift
 from streamclust.clustering.labels import by_first_appearance
 from streamclust.embedding.geometry import unit_length
@@ -26,7 +26,7 @@ def cosine(heard):
 
 def plda(heard):
     def score(position):
-        return heard.space.paired_ratios(Evidence(2 * position[None], np.array([2.0])), heard.segments)
+        return heard.space.paired_ratios(SufficientStats(2 * position[None], np.array([2.0])), heard.segments)
 
     points = heard.segments.vectors
     step = mean_shift.best_scoring(points, heard.space.scorer(heard.segments, 2.0), 6)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from streamclust.dashboard.view import DrawnTurn, Point, StreamView
-from streamclust.stream.events import Candidate, ClusteringEvent, Quality, Speaker
-from streamclust.stream.speakers import KnownSpeaker
+from streamclust.stream.events import Candidate, ClusteringEvent, KnownSpeaker, Quality, Speaker
 
 
 def crowded_view(stream="county", segments=2500, speakers=60):

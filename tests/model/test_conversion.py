@@ -12,7 +12,7 @@ from streamclust.model.conversion import Conversion
 from streamclust.model.folder import load_model
 from streamclust.sources.sample import SAMPLE
 from streamclust.speakers.assigner import OnlineAssigner
-from streamclust.stream.matching import SAME_VOICE
+from streamclust.speakers.tracking import SAME_VOICE
 from tests.released.files import released_model
 from tests.speech import turn
 

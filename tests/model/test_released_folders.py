@@ -19,7 +19,7 @@ def test_it_keeps_its_extractor_plda_and_limits_and_takes_the_shipped_classifier
     assert model.fingerprint == manifest_of(kind)["fingerprint"]
     with np.load(model.folder / ARRAYS) as arrays:
         assert np.array_equal(model.backend.plda.transform, arrays["judge.plda.transform"])
-        assert np.array_equal(model.backend.familiarity.lowest, arrays["judge.familiarity.lowest"])
+        assert np.array_equal(model.backend.out_of_domain.lowest, arrays["judge.familiarity.lowest"])
     for classifier in ("linkage", "arrival", "estimator"):
         assert getattr(model.backend, classifier) is getattr(shipped, classifier)
 

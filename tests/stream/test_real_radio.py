@@ -10,7 +10,7 @@ import pytest
 from streamclust import Stream, load_model
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.sources.session import read_session
-from streamclust.stream.hearing import hear
+from streamclust.stream.frontend import hear
 from tests.speech import shared_path
 from tools.yardstick.score import summarise
 

@@ -5,13 +5,13 @@ import pytest
 
 from streamclust import Segment, Stream
 from streamclust.audio.wav import wav_bytes
-from streamclust.backend.space import Space
+from streamclust.backend.two_covariance import TwoCovariancePlda
 from streamclust.errors import ModelError
 from streamclust.model.conversion import Conversion
 from streamclust.model.folder import CARD, NETWORK, load_model
 from streamclust.quality.purity import purities
 from streamclust.training.fusion import fetch_network
-from streamclust.training.pipeline import Order, train
+from streamclust.training.pipeline import TrainConfig, train
 from streamclust.training.recipe import Recipe
 from streamclust.training.workers import start_workers
 from tests.programs import ffmpeg
@@ -49,15 +49,17 @@ def k_of(model):
 def neighbour_accuracy(model):
     """How often a turn's best match among four voices is its own. It leaves out the tiny, crude estimator."""
     voices, clips = zip(*conversation(4, 5), strict=True)
-    turns = model.backend.plda.evidence([model.extractor.embed(each) for each in clips])
-    ratios = Space(model.backend.plda.between).ratios(turns, turns)
+    turns = model.backend.plda.stats([model.extractor.embed(each) for each in clips])
+    ratios = TwoCovariancePlda(model.backend.plda.between).ratios(turns, turns)
     np.fill_diagonal(ratios, -np.inf)
     return np.mean(np.take(voices, ratios.argmax(axis=1)) == voices)
 
 
 def test_a_model_trained_from_nothing_tells_other_speakers_apart(tmp_path, workers):
-    order = Order([speakers(tmp_path / "speech", range(8, 38))], tmp_path / "model", credits="Thanks to all.")
-    model = train(order, TINY, workers)
+    config = TrainConfig(
+        [speakers(tmp_path / "speech", range(8, 38))], tmp_path / "model", credits="Thanks to all."
+    )
+    model = train(config, TINY, workers)
     assert model.extractor_fingerprint != load_model().extractor_fingerprint
     assert neighbour_accuracy(model) > 0.7  # chance is 0.21
     assert Stream(model=model).feed(Segment(turn(0)))[0].speaker == "S1"
@@ -69,7 +71,7 @@ def test_a_network_is_added_to_an_ivector_whose_voiceprints_carry_over(tmp_path,
         load_model(released_model("default", tmp_path / "base")),
         speakers(tmp_path / "radio", range(8, 36), 7),
     )
-    model = train(Order([], tmp_path / "model", as_is=[radio], base=base, tdnn_steps=20), TINY, workers)
+    model = train(TrainConfig([], tmp_path / "model", as_is=[radio], base=base, tdnn_steps=20), TINY, workers)
     assert model.extractor.embed(turn(0)).halves > 0
     assert neighbour_accuracy(model) > 0.8
     assert Conversion.between(base.extractor, model.extractor).route == "imputed"
@@ -79,7 +81,7 @@ def test_a_network_is_added_to_an_ivector_whose_voiceprints_carry_over(tmp_path,
 def test_a_refit_keeps_the_extractor_and_follows_its_seed(tmp_path, workers):
     radio, base = speakers(tmp_path / "radio", range(8, 15), 20), load_model()
     first, again, other = (
-        train(Order([], tmp_path / name, as_is=[radio], base=base, seed=seed), TINY, workers)
+        train(TrainConfig([], tmp_path / name, as_is=[radio], base=base, seed=seed), TINY, workers)
         for name, seed in (("first", 0), ("again", 0), ("other", 1))
     )
     assert first.extractor_fingerprint == base.extractor_fingerprint
@@ -91,7 +93,7 @@ def test_a_fused_model_works_and_refuses_a_changed_network(tmp_path, workers):
     network = fetch_network(str(shared_path("models/campplus.onnx")))
     radio = speakers(tmp_path / "radio", range(8, 36), 7)
     model = train(
-        Order([], tmp_path / "model", as_is=[radio], base=load_model(), network=network), TINY, workers
+        TrainConfig([], tmp_path / "model", as_is=[radio], base=load_model(), network=network), TINY, workers
     )
     assert model.extractor.embed(turn(0)).vector.size > load_model().extractor.embed(turn(0)).vector.size
     assert neighbour_accuracy(model) > 0.8

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from streamclust.training.regression import fit_logistic, fit_perceptron, quantile_loss, squared_error
+from streamclust.training.regression import fit_logistic, fit_mlp, quantile_loss, squared_error
 
 RNG = np.random.default_rng(0)
 INPUTS = RNG.normal(5, 2, (4000, 2)).astype(np.float32)
@@ -30,5 +30,5 @@ def test_a_strong_pull_keeps_the_prior():
 
 def test_a_perceptron_learns_what_no_line_divides():
     targets = ((INPUTS[:, :1] > 5) ^ (INPUTS[:, 1:] > 5)).astype(np.float32)
-    fitted = fit_perceptron(INPUTS, targets, [16], 1500, np.random.default_rng(0))
+    fitted = fit_mlp(INPUTS, targets, [16], 1500, np.random.default_rng(0))
     assert np.mean((fitted(INPUTS) > 0.5) == targets) > 0.95

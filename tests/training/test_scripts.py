@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from streamclust.quality.purity import purities
-from streamclust.training.listening import Talkgroup
+from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.scripts import draw_script
 from streamclust.training.simulation import Voice
 from tests.windows import voiceprint
@@ -12,9 +12,9 @@ from tests.windows import voiceprint
 def scripts():
     said = [(voice, number) for voice in range(10) for number in range(40 if voice < 2 else 8)]
     voices = [Voice(str(voice)) for voice, _ in said]
-    talkgroup = Talkgroup([voiceprint(*each, 1.0 + each[1] % 2) for each in said], voices, [], [])
+    traffic = EmbeddedTraffic([voiceprint(*each, 1.0 + each[1] % 2) for each in said], voices, [], [])
     rng = np.random.default_rng(0)
-    return [script for _ in range(200) if len((script := draw_script(talkgroup, rng)).turns) >= 20]
+    return [script for _ in range(200) if len((script := draw_script(traffic, rng)).turns) >= 20]
 
 
 def test_times_rise_or_are_absent_and_voiceprints_stay_finite(scripts):

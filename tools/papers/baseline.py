@@ -13,7 +13,7 @@ from scipy import linalg, signal
 
 from streamclust import load_model
 from streamclust.audio.features import analyse, deltas
-from streamclust.backend.space import Evidence, Space
+from streamclust.backend.two_covariance import SufficientStats, TwoCovariancePlda
 from streamclust.clustering.labels import numbered
 from streamclust.embedding.geometry import membership, unit_length
 from streamclust.embedding.ivector import TotalVariability
@@ -34,10 +34,12 @@ class Scorer:
 
     whitening: Whitening
     axes: np.ndarray
-    space: Space
+    space: TwoCovariancePlda
 
     def against(self, ivectors: np.ndarray):
-        score = self.space.scorer(Evidence(self._project(ivectors), np.ones(len(ivectors), np.float32)), 1.0)
+        score = self.space.scorer(
+            SufficientStats(self._project(ivectors), np.ones(len(ivectors), np.float32)), 1.0
+        )
         return lambda positions: score(self._project(positions))
 
     def _project(self, ivectors: np.ndarray) -> np.ndarray:
@@ -88,4 +90,6 @@ def fit(corpus: Corpus, rng: Generator, workers: Workers) -> tuple[TotalVariabil
     residuals = vectors - centres[labels]
     spreads, axes = linalg.eigh(np.cov(centres.T), residuals.T @ residuals / (len(labels) - len(sizes)))
     between = np.maximum(spreads - np.mean(1 / sizes), 1e-3)
-    return variability, Scorer(whitening, axes.astype(np.float32), Space(between.astype(np.float32)))
+    return variability, Scorer(
+        whitening, axes.astype(np.float32), TwoCovariancePlda(between.astype(np.float32))
+    )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from streamclust.agent.state.schema import FORMAT_VERSION
 from streamclust.agent.topics import RETAINED, Kind
-from streamclust.stream.table import Changes, RecordKey
+from streamclust.table import Changes, RecordKey
 
 RECEIPTS_KEPT = 10_000  # the latest messages, of which a redelivery is recognised
 RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the one before

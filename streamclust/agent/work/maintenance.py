@@ -10,7 +10,7 @@ from streamclust.agent.work.delivery import Outcome
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStream, LiveStreams
 from streamclust.agent.work.unit_of_work import UnitOfWork
-from streamclust.stream.job import Job, Result
+from streamclust.stream.reclustering import Job, JobResult
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class Maintenance:
         live.clustering, live.waiting_since = True, None
         return live, live.stream.plan()
 
-    def apply(self, live: LiveStream, result: Result | None) -> None:
+    def apply(self, live: LiveStream, result: JobResult | None) -> None:
         """Take in a job's result, which is None if the job failed."""
         live.clustering = False
         if not self._streams.holds(live):

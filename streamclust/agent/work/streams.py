@@ -10,7 +10,7 @@ from streamclust.errors import InputError
 from streamclust.model.model import Model
 from streamclust.stream.engine import Stream
 from streamclust.stream.names import check_stream_name
-from streamclust.stream.table import RecordKey
+from streamclust.table import RecordKey
 
 _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there is room
 

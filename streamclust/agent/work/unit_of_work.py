@@ -8,7 +8,7 @@ from streamclust.agent.state.database import Batch, Database, OutboxMessage
 from streamclust.agent.work.delivery import Delivery, Outcome
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.table import RecordKey
+from streamclust.table import RecordKey
 
 
 @dataclass

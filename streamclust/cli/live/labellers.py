@@ -8,7 +8,7 @@ from streamclust.agent.client import TIMEOUT_SECONDS, Client
 from streamclust.errors import BrokerError
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Event
-from streamclust.stream.job import Result
+from streamclust.stream.reclustering import JobResult
 from streamclust.stream.segment import Segment
 
 _EVERY_TURN_UNTIL = 100  # segments: so small a window is re-clustered in a moment
@@ -20,7 +20,7 @@ class LocalLabeller:
     def __init__(self, stream: Stream, background: Executor) -> None:
         self._stream, self._background = stream, background
         self._labels: list[Event] = []
-        self._job: Future[Result] | None = None
+        self._job: Future[JobResult] | None = None
 
     def send(self, segment: Segment) -> None:
         self._labels.append(self._stream.add(segment))

@@ -13,7 +13,7 @@ from streamclust.cli.live.conversation import Conversation
 from streamclust.cli.live.lines import clock, start_of
 from streamclust.cli.live.meter import FLOOR_DB
 from streamclust.cli.terminal import printable, speaker_style
-from streamclust.quality.verdict import UNFAMILIAR, rounded_down
+from streamclust.quality.result import OUT_OF_DOMAIN, rounded_down
 from streamclust.sources.live.keyed import KeyedCutter
 from streamclust.stream.transcript import Entry, Transcript
 
@@ -129,7 +129,7 @@ class View:
         )
         if quality.usable:
             return Group(figures, Text.assemble(("Usable", "bold green"), ": the labels can be acted on"))
-        heading = "Not usable" if quality.reason == UNFAMILIAR else "Needs more turns"
+        heading = "Not usable" if quality.reason == OUT_OF_DOMAIN else "Needs more turns"
         return Group(figures, Text.assemble((heading, "bold yellow"), f": {printable(quality.reason)}"))
 
 

@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 
 from streamclust.arrays import Floats, Samples
-from streamclust.backend.space import Evidence
-from streamclust.embedding.extractor import Heard
+from streamclust.backend.two_covariance import SufficientStats
+from streamclust.embedding.extractor import SegmentStats
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.model.model import Model
 from streamclust.sources.live.pieces import Piece
@@ -32,7 +32,7 @@ class ChangeDetector:
         self._recent: deque[Floats] = deque(maxlen=_ROOM_TURNS)
 
     def learn(self, turn: Voiceprint) -> None:
-        self._recent.append(self._plda.evidence([turn]).vectors[0])
+        self._recent.append(self._plda.stats([turn]).vectors[0])
 
     def evidence(self, pieces: Sequence[Piece], boundary: int) -> float:
         """Above 0 if another voice starts with `pieces[boundary]`."""
@@ -41,24 +41,24 @@ class ChangeDetector:
         if shorter < _LEAST_FRAMES:
             return -np.inf
         voiceprints = self._extractor.voiceprints([self._heard(before), self._heard(after)])
-        sides = self._without_room(self._plda.evidence(voiceprints))
+        sides = self._without_room(self._plda.stats(voiceprints))
         ratio = self._plda.space.paired_ratios(sides.rows(slice(1)), sides.rows(slice(1, 2)))
         gap = min((after[0].start - before[-1].end) / _CLEAR_GAP_FRAMES, 1)
         costs = NO_GAP_COST * (1 - gap) + SCRAP_COST * max(1 - shorter / _AMPLE_FRAMES, 0)
         return SAME_VOICE_RATIO - costs - float(ratio[0])
 
-    def _heard(self, pieces: Sequence[Piece]) -> Heard:
-        heard = reduce(Heard.plus, (piece.heard for piece in pieces))
+    def _heard(self, pieces: Sequence[Piece]) -> SegmentStats:
+        heard = reduce(SegmentStats.plus, (piece.heard for piece in pieces))
         if not self._extractor.network:
             return heard
         speech = np.concatenate([self._sound(piece.start, piece.end) for piece in pieces])
         return heard._replace(neural=self._extractor.network.embed(speech))
 
-    def _without_room(self, sides: Evidence) -> Evidence:
+    def _without_room(self, sides: SufficientStats) -> SufficientStats:
         """All voices share the room and the microphone, which makes them seem alike until it is taken out."""
         heard = [*self._recent, sides.vectors.mean(axis=0)]
         room = np.sum(heard, axis=0) / (len(heard) + _PRIOR_TURNS)
-        return Evidence(sides.sums - sides.weights[:, None] * room, sides.weights)
+        return SufficientStats(sides.sums - sides.weights[:, None] * room, sides.weights)
 
 
 def speech_frames(pieces: Iterable[Piece]) -> int:

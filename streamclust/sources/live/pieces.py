@@ -7,7 +7,7 @@ import numpy as np
 from streamclust.arrays import Floats, Samples
 from streamclust.audio.features import HOP
 from streamclust.audio.observations import observe
-from streamclust.embedding.extractor import Extractor, Heard
+from streamclust.embedding.extractor import Extractor, SegmentStats
 
 _PAST_FRAMES = 150  # analysed again with each step, as context
 _UNSETTLED_FRAMES = 40  # the newest, which the detector cannot judge well until more has come
@@ -21,7 +21,7 @@ class Piece:
 
     start: int
     end: int
-    heard: Heard
+    heard: SegmentStats
 
 
 class PieceFinder:
@@ -69,5 +69,9 @@ class PieceFinder:
             return []
         features, bands = map(np.array, zip(*rows, strict=True))
         return [
-            Piece(self._start, self._end, Heard.of(features, self._extractor.variability.background, bands))
+            Piece(
+                self._start,
+                self._end,
+                SegmentStats.of(features, self._extractor.variability.background, bands),
+            )
         ]

@@ -29,17 +29,17 @@ class OpenTurn:
 
     def __init__(self, extractor: Extractor, start: int) -> None:
         self.start = self.end = start
-        self._listener = extractor.begin()
+        self._online = extractor.begin()
         self._chunks: list[Samples] = [np.zeros(0, np.float32)]
 
     def extend(self, chunk: Samples) -> None:
-        self._listener.feed(chunk)
+        self._online.feed(chunk)
         self._chunks.append(chunk)
         self.end += len(chunk)
 
     def close(self) -> SpokenTurn:
         try:
-            voiceprint = self._listener.finish()
+            voiceprint = self._online.finish()
         except NoSpeechError:
             voiceprint = None
         return SpokenTurn(self.start / SAMPLE_RATE, np.concatenate(self._chunks), voiceprint)

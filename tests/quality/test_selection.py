@@ -6,7 +6,7 @@ from streamclust.audio.decode import decode
 from streamclust.clustering.method import Method
 from streamclust.model.folder import load_model
 from streamclust.quality.purity import purities
-from streamclust.stream.selection import assess, cluster_window
+from streamclust.quality.selection import assess, cluster_window
 from tests.speech import conversation, speaker_folders, turn
 from tests.windows import embedded, spoken
 from tools.unseen_channels import loud_pump, pump_and_beep
@@ -39,18 +39,18 @@ def test_every_method_tells_real_speakers_apart_and_knows_how_well(method):
 
 
 def test_vq_keeps_the_size_with_the_highest_estimated_k(backend):
-    verdict = cluster_window(backend, spoken(8, 20)[0], np.arange(160), Method.VQ, 0.8, 0)
-    assert len({each.clusters for each in verdict.candidates}) > 5
-    assert (verdict.k, len(verdict.purity)) == max((each.k, each.clusters) for each in verdict.candidates)
+    result = cluster_window(backend, spoken(8, 20)[0], np.arange(160), Method.VQ, 0.8, 0)
+    assert len({each.clusters for each in result.candidates}) > 5
+    assert (result.k, len(result.purity)) == max((each.k, each.clusters) for each in result.candidates)
 
 
 @pytest.mark.parametrize("method", Method)
 @pytest.mark.parametrize("count", [1, 2])
 def test_the_first_segments_get_a_finite_answer_that_is_not_usable(backend, method, count):
-    verdict = cluster_window(backend, spoken(count, 1)[0], np.arange(count), method, 0.8, 0)
-    assert 0 <= verdict.k_low <= verdict.k <= 1
-    assert not verdict.usable and "too little speech" in verdict.reason
-    assert all(verdict.speaker_reasons)
+    result = cluster_window(backend, spoken(count, 1)[0], np.arange(count), method, 0.8, 0)
+    assert 0 <= result.k_low <= result.k <= 1
+    assert not result.usable and "too little speech" in result.reason
+    assert all(result.speaker_reasons)
 
 
 SPOILT = {
@@ -64,8 +64,8 @@ SPOILT = {
 @pytest.mark.parametrize("spoil", SPOILT.values(), ids=SPOILT)
 def test_a_poor_labelling_is_not_usable(backend, spoil):
     turns, truth = spoken(8, 20)
-    verdict = assess(backend, turns, spoil(truth), 0.8)
-    assert not verdict.usable and all(verdict.speaker_reasons)
+    result = assess(backend, turns, spoil(truth), 0.8)
+    assert not result.usable and all(result.speaker_reasons)
 
 
 RUNS_HIGH = pytest.mark.xfail(
@@ -84,9 +84,9 @@ def test_a_poor_labelling_is_estimated_as_poor(backend, spoil):
 
 def test_min_k_moves_the_gate(backend):
     turns, truth = spoken(8, 20)
-    verdict = assess(backend, turns, truth, 0.8)
-    assert verdict.usable and verdict.reason is None and not any(verdict.speaker_reasons)
-    assert "K may be as low as" in assess(backend, turns, truth, verdict.k_low + 0.001).reason
+    result = assess(backend, turns, truth, 0.8)
+    assert result.usable and result.reason is None and not any(result.speaker_reasons)
+    assert "K may be as low as" in assess(backend, turns, truth, result.k_low + 0.001).reason
 
 
 def test_one_person_talking_200_times_is_one_speaker():
@@ -99,9 +99,9 @@ def test_one_person_talking_200_times_is_one_speaker():
 
 def test_thirty_people_talking_once_are_usable_only_if_they_were_told_apart(backend):
     turns = [embedded(voice, 0) for voice in range(30)]
-    verdict = cluster_window(backend, turns, np.arange(30), Method.AUTO, 0.8, 0)
-    assert not verdict.usable or purities(verdict.labels, range(30)).k >= 0.8
-    assert all(verdict.speaker_reasons)
+    result = cluster_window(backend, turns, np.arange(30), Method.AUTO, 0.8, 0)
+    assert not result.usable or purities(result.labels, range(30)).k >= 0.8
+    assert all(result.speaker_reasons)
 
 
 def test_a_machine_and_a_beep_that_everyone_shares_give_no_confident_lump():

@@ -11,11 +11,11 @@ from streamclust.backend.window import Window
 from streamclust.clustering.agglomerative import one_voice
 from streamclust.clustering.labels import by_first_appearance, compact
 from streamclust.clustering.method import Method
-from streamclust.clustering.proposers import PROPOSERS, Search
+from streamclust.clustering.methods import PROPOSERS, Search
 from streamclust.model.backend import Backend
 from streamclust.quality.estimator import Estimate
-from streamclust.quality.familiarity import mostly_strange
-from streamclust.quality.verdict import UNFAMILIAR, Candidate, Verdict, rounded_down
+from streamclust.quality.out_of_domain import too_many_outliers
+from streamclust.quality.result import OUT_OF_DOMAIN, Candidate, ClusteringResult, rounded_down
 
 FEWEST_SEGMENTS = 8  # in a usable window
 FEWEST_SECONDS = 12.0  # of speech in it
@@ -25,7 +25,7 @@ ONE_VOICE_PROBABILITY = 0.8  # for a usable speaker
 _ONE_VOICE_SHARE = (
     0.6  # of the turns in one cluster, from which `auto` also tries a start from a single voice
 )
-_STRANGE_DISCOUNT = 0.5  # on k_low
+_OUT_OF_DOMAIN_DISCOUNT = 0.5  # on k_low
 
 
 class Proposal(NamedTuple):
@@ -42,7 +42,7 @@ def cluster_window(
     method: Method,
     min_k: float,
     number: int,
-) -> Verdict:
+) -> ClusteringResult:
     """`previous` holds each turn's present label, and `number` counts the re-clusterings before this one.
 
     The same arguments give the same verdict.
@@ -76,7 +76,9 @@ def cluster_window(
 
 
 @quiet_products
-def assess(backend: Backend, turns: Sequence[EmbeddedTurn], labels: Indices, min_k: float) -> Verdict:
+def assess(
+    backend: Backend, turns: Sequence[EmbeddedTurn], labels: Indices, min_k: float
+) -> ClusteringResult:
     """Judge a labelling as it is."""
     labels = compact(labels)
     window = Window.of(backend.plda, turns, labels)
@@ -86,11 +88,11 @@ def assess(backend: Backend, turns: Sequence[EmbeddedTurn], labels: Indices, min
 
 def _verdict(
     backend: Backend, window: Window, chosen: Proposal, min_k: float, candidates: tuple[Candidate, ...] = ()
-) -> Verdict:
-    labels, estimate, familiarity = chosen.labels, chosen.estimate, backend.familiarity
-    strange = familiarity.is_strange(window)
-    k_low = estimate.k_low * (_STRANGE_DISCOUNT if strange else 1 - familiarity.doubt(window))
-    against_all = UNFAMILIAR if strange else None
+) -> ClusteringResult:
+    labels, estimate, out_of_domain = chosen.labels, chosen.estimate, backend.out_of_domain
+    strange = out_of_domain.rejects(window)
+    k_low = estimate.k_low * (_OUT_OF_DOMAIN_DISCOUNT if strange else 1 - out_of_domain.doubt(window))
+    against_all = OUT_OF_DOMAIN if strange else None
     if len(window) < FEWEST_SEGMENTS or window.seconds.sum() < FEWEST_SECONDS:
         against_all = (
             f"too little speech so far: it takes {FEWEST_SEGMENTS} segments and {FEWEST_SECONDS:g} s"
@@ -99,9 +101,9 @@ def _verdict(
 
     sizes = np.bincount(labels)
     scant = (sizes < FEWEST_SPEAKER_SEGMENTS) | (np.bincount(labels, window.seconds) < FEWEST_SPEAKER_SECONDS)
-    odd = mostly_strange(np.bincount(labels, familiarity.strange_segments(window)) / (sizes + 2))
+    odd = too_many_outliers(np.bincount(labels, out_of_domain.outliers(window)) / (sizes + 2))
     speakers = zip(scant.tolist(), odd.tolist(), estimate.one_voice.tolist(), strict=True)
-    return Verdict(
+    return ClusteringResult(
         labels=labels,
         method=chosen.method,
         k=estimate.k,
@@ -121,7 +123,7 @@ def _speaker_reason(scant: bool, strange: bool, chance: float) -> str | None:
         needed = f"{FEWEST_SPEAKER_SEGMENTS} segments and {FEWEST_SPEAKER_SECONDS:g} s of speech"
         return f"too little of this voice: it takes {needed}"
     if strange:
-        return UNFAMILIAR
+        return OUT_OF_DOMAIN
     if chance < ONE_VOICE_PROBABILITY:
         return f"it may mix several voices: the chance that it is one is {rounded_down(chance)}"
     return None

@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # the command line reads the default below, and must start wi
     from streamclust.arrays import Floats, Indices
 
 DEFAULT_MIN_K = 0.8
-UNFAMILIAR = "the audio is unlike anything that the model was trained on"
+OUT_OF_DOMAIN = "the audio is unlike anything that the model was trained on"
 
 
 def rounded_down(bound: float) -> str:
@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class ClusteringResult:
     labels: Indices  # from 0, with no gaps
     method: str
     k: float

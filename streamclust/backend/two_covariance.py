@@ -20,7 +20,7 @@ DRIFT_VARIANCE = 0.005
 DRIFT_SHARE = 0.04
 
 
-class Evidence(NamedTuple):
+class SufficientStats(NamedTuple):
     """One row for each segment, or for each group of segments."""
 
     sums: Floats  # (rows, dimensions): weighted sums of vectors
@@ -30,28 +30,30 @@ class Evidence(NamedTuple):
     def vectors(self) -> Floats:
         return self.sums / np.maximum(self.weights, 1e-9)[..., None]
 
-    def rows(self, chosen: Indices | slice) -> "Evidence":
-        return Evidence(self.sums[chosen], self.weights[chosen])
+    def rows(self, chosen: Indices | slice) -> "SufficientStats":
+        return SufficientStats(self.sums[chosen], self.weights[chosen])
 
-    def grouped(self, labels: Indices, count: int | None = None) -> "Evidence":
+    def grouped(self, labels: Indices, count: int | None = None) -> "SufficientStats":
         count = count or int(labels.max()) + 1
         weights = np.bincount(labels, self.weights, count).astype(self.weights.dtype)
-        return Evidence(sum_by_cluster(self.sums, labels, count), weights)
+        return SufficientStats(sum_by_cluster(self.sums, labels, count), weights)
 
-    def shared(self, shares: Floats) -> "Evidence":
+    def shared(self, shares: Floats) -> "SufficientStats":
         """Groups that each hold a share, given as (groups, rows), of every row."""
-        return Evidence(shares @ self.sums, shares @ self.weights)
+        return SufficientStats(shares @ self.sums, shares @ self.weights)
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class TwoCovariancePlda:
     between: Floats  # (dimensions,)
     drift: Floats | None = None  # likewise: a variance around the voice that no amount of speech averages out
 
     @cached_property
-    def drifting(self) -> "Space":
+    def drifting(self) -> "TwoCovariancePlda":
         """The space in which to compare groups of segments."""
-        return Space(self.between * (1 - DRIFT_SHARE), DRIFT_VARIANCE + DRIFT_SHARE * self.between)
+        return TwoCovariancePlda(
+            self.between * (1 - DRIFT_SHARE), DRIFT_VARIANCE + DRIFT_SHARE * self.between
+        )
 
     @cached_property
     def axis_scales(self) -> Floats:
@@ -60,22 +62,22 @@ class Space:
         scales: Floats = np.sqrt(self.between / (self.between + 0.4)) / (1 + self.between) ** 0.3
         return scales
 
-    def log_likelihood(self, evidence: Evidence) -> Floats:
+    def log_likelihood(self, stats: SufficientStats) -> Floats:
         """Of each row being one voice, less a term that no grouping changes."""
-        return self._log_likelihood(*self._by_axis(evidence))
+        return self._log_likelihood(*self._by_axis(stats))
 
-    def posterior(self, evidence: Evidence) -> tuple[Floats, Floats]:
+    def posterior(self, stats: SufficientStats) -> tuple[Floats, Floats]:
         """The mean and variance of each row's voice."""
-        variances = self.between / (1 + evidence.weights[:, None] * self.between)
-        return evidence.sums * variances, variances
+        variances = self.between / (1 + stats.weights[:, None] * self.between)
+        return stats.sums * variances, variances
 
-    def paired_ratios(self, these: Evidence, those: Evidence) -> Floats:
+    def paired_ratios(self, these: SufficientStats, those: SufficientStats) -> Floats:
         """Log likelihood ratio of one voice to two, row by row."""
         one, other = self._by_axis(these), self._by_axis(those)
         joint = self._log_likelihood(one.sums + other.sums, one.weights + other.weights)
         return joint - self._log_likelihood(*one) - self._log_likelihood(*other)
 
-    def ratios(self, these: Evidence, those: Evidence) -> Floats:
+    def ratios(self, these: SufficientStats, those: SufficientStats) -> Floats:
         """The same for all pairs, as (these, those). Each distinct weight in `these` costs a product."""
         one, other = self._by_axis(these), self._by_axis(those)
         _, firsts, kinds = np.unique(these.weights, return_index=True, return_inverse=True)
@@ -87,18 +89,18 @@ class Space:
             ratios[rows] = sums @ pulls[kind].T + sums**2 @ curves[kind].T + constants[kind]
         return ratios
 
-    def scorer(self, those: Evidence, weight: float) -> Callable[[Floats], Floats]:
+    def scorer(self, those: SufficientStats, weight: float) -> Callable[[Floats], Floats]:
         """`ratios` for vectors that all have one weight, prepared once for many calls."""
         weights = np.full((1, 1), weight, those.weights.dtype)
         (pulls,), (curves,), (constants,) = self._quadratics(weights, self._by_axis(those))
         slopes = np.hstack([pulls * weight, curves * weight**2])
         return lambda vectors: np.hstack([vectors, vectors**2]) @ slopes.T + constants
 
-    def voice_ratios(self, these: Evidence, those: Evidence) -> Floats:
+    def voice_ratios(self, these: SufficientStats, those: SufficientStats) -> Floats:
         """`ratios` of groups, allowing for the drift of a voice."""
         return self.drifting.ratios(stepped(these), stepped(those))
 
-    def _quadratics(self, weights: Floats, other: Evidence) -> tuple[Floats, Floats, Floats]:
+    def _quadratics(self, weights: Floats, other: SufficientStats) -> tuple[Floats, Floats, Floats]:
         """A row's ratio against each of `other` is `sums @ pulls + sums**2 @ curves + constants`.
 
         There is one set for each of the `weights` that a row may have. Both arguments go by axis.
@@ -111,13 +113,13 @@ class Space:
         alone = 1 + weights[:, None] * self.between
         return pulls, (variances - self.between / alone) / 2, constants + _log_product(alone) / 2
 
-    def _by_axis(self, evidence: Evidence) -> Evidence:
+    def _by_axis(self, stats: SufficientStats) -> SufficientStats:
         """With a weight for each axis, or one that broadcasts."""
-        weights = evidence.weights[:, None]
+        weights = stats.weights[:, None]
         if self.drift is None:
-            return Evidence(evidence.sums, weights)
+            return SufficientStats(stats.sums, weights)
         kept = 1 / (1 + weights * self.drift)
-        return Evidence(evidence.sums * kept, weights * kept)
+        return SufficientStats(stats.sums * kept, weights * kept)
 
     def _log_likelihood(self, sums: Floats, weights: Floats) -> Floats:
         shrink = 1 + weights * self.between
@@ -130,7 +132,7 @@ def _log_product(factors: Floats) -> Floats:
     return np.log(factors) @ np.ones(factors.shape[-1], factors.dtype)
 
 
-def stepped(evidence: Evidence) -> Evidence:
+def stepped(stats: SufficientStats) -> SufficientStats:
     """Weights rounded to a third of an octave, which changes little and makes `Space.ratios` quick."""
-    weights = np.exp2(np.round(3 * np.log2(np.maximum(evidence.weights, 1e-3))) / 3)
-    return Evidence(evidence.vectors * weights[:, None], weights)
+    weights = np.exp2(np.round(3 * np.log2(np.maximum(stats.weights, 1e-3))) / 3)
+    return SufficientStats(stats.vectors * weights[:, None], weights)

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamclust.arrays import Floats
 from streamclust.clustering.labels import numbered
-from streamclust.embedding.extractor import Extractor, Heard
+from streamclust.embedding.extractor import Extractor, SegmentStats
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import NoSpeechError, TrainingError
 from streamclust.training.plda import Labelled
@@ -20,38 +20,38 @@ _BATCH = 64
 
 
 @dataclass(frozen=True)
-class Talkgroup:
+class EmbeddedTraffic:
     """The segments of one simulated system that had speech."""
 
     voiceprints: list[Voiceprint]
     voices: list[Voice]
     takes: list[int]
     neural: list[Floats | None]  # the network's embeddings, before any whitening
-    ordinary: bool = True  # if not, the estimator learns from it, but it does not count as familiar
+    in_domain: bool = True  # if not, the estimator learns from it, but it does not count as familiar
 
 
-def listen(
+def embed_traffic(
     extractor: Extractor, traffic: Iterable[Traffic], total: int, workers: Workers, title: str
-) -> list[Talkgroup]:
-    talkgroups = workers.map(title, partial(_listen, extractor), traffic, total)
-    return [each for each in talkgroups if each.voiceprints]
+) -> list[EmbeddedTraffic]:
+    embedded = workers.map(title, partial(_embed, extractor), traffic, total)
+    return [each for each in embedded if each.voiceprints]
 
 
-def labelled(talkgroups: Sequence[Talkgroup]) -> Labelled:
-    if not talkgroups:
+def labelled(embedded: Sequence[EmbeddedTraffic]) -> Labelled:
+    if not embedded:
         raise TrainingError("no speech was found in the training audio")
-    voiceprints = [each for talkgroup in talkgroups for each in talkgroup.voiceprints]
+    voiceprints = [each for traffic in embedded for each in traffic.voiceprints]
     return Labelled(
         np.array([each.vector for each in voiceprints], np.float32),
         np.array([each.speech_seconds for each in voiceprints], np.float32),
-        numbered(voice for talkgroup in talkgroups for voice in talkgroup.voices),
-        numbered((system, take) for system, talkgroup in enumerate(talkgroups) for take in talkgroup.takes),
-        np.repeat(np.arange(len(talkgroups)), [len(talkgroup.takes) for talkgroup in talkgroups]),
+        numbered(voice for traffic in embedded for voice in traffic.voices),
+        numbered((system, take) for system, traffic in enumerate(embedded) for take in traffic.takes),
+        np.repeat(np.arange(len(embedded)), [len(traffic.takes) for traffic in embedded]),
     )
 
 
-def _listen(extractor: Extractor, traffic: Traffic) -> Talkgroup:
-    heard: list[Heard] = []
+def _embed(extractor: Extractor, traffic: Traffic) -> EmbeddedTraffic:
+    heard: list[SegmentStats] = []
     takes = []
     for number, transmissions in enumerate(traffic.transmit()):
         for transmission in transmissions:
@@ -61,4 +61,6 @@ def _listen(extractor: Extractor, traffic: Traffic) -> Talkgroup:
     batches = (heard[start : start + _BATCH] for start in range(0, len(heard), _BATCH))
     voiceprints = [each for batch in batches for each in extractor.voiceprints(batch)]
     voices = [traffic.takes[take].voice for take in takes]
-    return Talkgroup(voiceprints, voices, takes, [each.neural for each in heard], not traffic.system.site)
+    return EmbeddedTraffic(
+        voiceprints, voices, takes, [each.neural for each in heard], not traffic.system.site
+    )

@@ -9,7 +9,7 @@ from streamclust.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Perceptron:
+class Mlp:
     """The scaling of the inputs is folded into the first layer."""
 
     weights: tuple[Floats, ...]

@@ -19,7 +19,7 @@ _FEWEST_FRAMES = 60  # these networks pool over time, and give NaN for less
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class OnnxNetwork:
     onnx: bytes = field(repr=False)
 
     def embed(self, samples: Samples) -> Floats:
@@ -33,7 +33,7 @@ class Network:
         _ = self._session
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:
-        return Network, (self.onnx,)  # a session cannot be sent to a training worker
+        return OnnxNetwork, (self.onnx,)  # a session cannot be sent to a training worker
 
     @cached_property
     def _session(self) -> tuple[Any, bool]:

@@ -9,7 +9,7 @@ import numpy as np
 from streamclust.arrays import Samples
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.signature import sign
-from streamclust.embedding.extractor import Extracted, Extractor, Heard
+from streamclust.embedding.extractor import Extracted, Extractor, SegmentStats
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, NoSpeechError
 from streamclust.stream.segment import Segment
@@ -25,7 +25,7 @@ class Stretch(NamedTuple):
     voiceprint: Voiceprint
 
 
-class Hearing(NamedTuple):
+class EmbeddedSegment(NamedTuple):
     duration: float | None  # seconds; None if the audio cannot be decoded
     voiceprint: Voiceprint | None
     signature: bytes
@@ -33,10 +33,10 @@ class Hearing(NamedTuple):
     stretches: Sequence[Stretch] = ()  # they make up the segment, if its voice may change
 
 
-def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[Hearing]:
+def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[EmbeddedSegment]:
     """The same in any batch. Each step is taken for all segments before the next, which is quicker."""
     samples: dict[int, Samples] = {}
-    heard: dict[int, Heard] = {}
+    heard: dict[int, SegmentStats] = {}
     reasons: dict[int, str] = {}
     for place, segment in enumerate(segments):
         try:
@@ -57,7 +57,7 @@ def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[Hearing]:
         if each.change
     }
     return [
-        Hearing(
+        EmbeddedSegment(
             len(samples[place]) / SAMPLE_RATE if place in samples else None,
             voiceprints.get(place),
             sign(samples[place]) if place in voiceprints else b"",

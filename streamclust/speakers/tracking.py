@@ -14,7 +14,7 @@ import numpy as np
 
 from streamclust.arrays import Floats
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.rows import Turn, Voice
+from streamclust.stream.rows import SpeakerRecord, Turn
 
 SameVoice: TypeAlias = Callable[[Sequence[Voiceprint], Sequence[Voiceprint]], Floats]
 
@@ -30,7 +30,7 @@ SETTLED_SEGMENTS = 5  # from before the window, for a voiceprint that can show t
 
 @dataclass
 class Match:
-    speakers: dict[str, str] = field(default_factory=dict)  # by turn; a new speaker has a stand-in id
+    labels: dict[str, str] = field(default_factory=dict)  # by turn; a new speaker has a stand-in id
     moved: dict[str, str] = field(default_factory=dict)  # ids that lost their segments, and to whom
     merged: dict[str, str] = field(default_factory=dict)  # those of them that end
 
@@ -38,47 +38,49 @@ class Match:
 @dataclass
 class _Cluster:
     turns: list[Turn] = field(default_factory=list)
-    claimants: list[Voice] = field(default_factory=list)  # the ids that have their larger part here
-    owner: Voice | None = None
-    absorbed: list[Voice] = field(default_factory=list)
-    apart: list[Voice] = field(default_factory=list)  # curated ids that keep their own turns
+    claimants: list[SpeakerRecord] = field(default_factory=list)  # the ids that have their larger part here
+    owner: SpeakerRecord | None = None
+    absorbed: list[SpeakerRecord] = field(default_factory=list)
+    apart: list[SpeakerRecord] = field(default_factory=list)  # curated ids that keep their own turns
 
     def voiceprint(self, without: str | None = None) -> Voiceprint:
         return Voiceprint.pool([turn.voiceprint for turn in self.turns if turn.speaker != without])
 
-    def first_labels(self, voice: Voice) -> int:
-        return sum(turn.first_speaker == voice.id for turn in self.turns)
+    def first_labels(self, speaker: SpeakerRecord) -> int:
+        return sum(turn.first_speaker == speaker.id for turn in self.turns)
 
 
 def match_ids(
     turns: Sequence[Turn],
     labels: Sequence[int],
-    voices: Mapping[str, Voice],
+    speakers: Mapping[str, SpeakerRecord],
     curated: Collection[str],
     same_voice: SameVoice,
 ) -> Match:
     """`labels` holds each turn's new cluster; `curated` the ids that a user has named or merged."""
-    clusters = _gather(turns, labels, voices, same_voice)
+    clusters = _gather(turns, labels, speakers, same_voice)
     strangers = _strangers(clusters, same_voice)
     for cluster in clusters:
         _choose_owner(cluster, strangers, curated, same_voice)
-    placed = {voice.id for each in clusters for voice in (each.owner, *each.absorbed, *each.apart) if voice}
-    gallery = [voice for voice in voices.values() if voice.id not in placed]
+    placed = {
+        speaker.id for each in clusters for speaker in (each.owner, *each.absorbed, *each.apart) if speaker
+    }
+    gallery = [speaker for speaker in speakers.values() if speaker.id not in placed]
     _welcome_back(clusters, gallery, curated, same_voice)
 
     match = Match()
     owners = {cluster.owner.id for cluster in clusters if cluster.owner}
     for number, cluster in enumerate(clusters):
         id = cluster.owner.id if cluster.owner else f"new {number}"
-        apart = {voice.id for voice in cluster.apart}
-        match.speakers |= {turn.id: turn.speaker if turn.speaker in apart else id for turn in cluster.turns}
-        match.moved |= {voice.id: id for voice in cluster.claimants if voice.id not in owners | apart}
-        match.merged |= {voice.id: id for voice in cluster.absorbed}
+        apart = {speaker.id for speaker in cluster.apart}
+        match.labels |= {turn.id: turn.speaker if turn.speaker in apart else id for turn in cluster.turns}
+        match.moved |= {speaker.id: id for speaker in cluster.claimants if speaker.id not in owners | apart}
+        match.merged |= {speaker.id: id for speaker in cluster.absorbed}
     return match
 
 
 def _gather(
-    turns: Sequence[Turn], labels: Sequence[int], voices: Mapping[str, Voice], same_voice: SameVoice
+    turns: Sequence[Turn], labels: Sequence[int], speakers: Mapping[str, SpeakerRecord], same_voice: SameVoice
 ) -> list[_Cluster]:
     clusters: dict[int, _Cluster] = defaultdict(_Cluster)
     parts: dict[str, dict[int, list[Voiceprint]]] = defaultdict(lambda: defaultdict(list))
@@ -87,7 +89,7 @@ def _gather(
         parts[turn.speaker][label].append(turn.voiceprint)
     for id, split in parts.items():
         sizes = {label: len(part) for label, part in split.items()}
-        if len(split) > 1 and (past := voices[id].voiceprint):
+        if len(split) > 1 and (past := speakers[id].voiceprint):
             # Its past counts for the part that sounds like it, if the largest is plainly someone else.
             pools = [Voiceprint.pool(part) for part in split.values()]
             scores = dict(zip(split, same_voice([past], pools)[0], strict=True))
@@ -96,73 +98,78 @@ def _gather(
                 sizes[likeliest] += past.segments
         # Of equal parts, the smaller cluster is less likely to be another's; then the oldest wins.
         home = max(sizes, key=lambda label: (sizes[label], -len(clusters[label].turns)))
-        clusters[home].claimants.append(voices[id])
+        clusters[home].claimants.append(speakers[id])
     return list(clusters.values())
 
 
 def _strangers(clusters: Sequence[_Cluster], same_voice: SameVoice) -> set[str]:
     """The ids whose past is not the voice of the cluster that they claim."""
     claims = [
-        (voice, voice.voiceprint, cluster.voiceprint())
+        (speaker, speaker.voiceprint, cluster.voiceprint())
         for cluster in clusters
-        for voice in cluster.claimants
-        if voice.voiceprint and (voice.away or voice.segments >= SETTLED_SEGMENTS)
+        for speaker in cluster.claimants
+        if speaker.voiceprint and (speaker.away or speaker.segments >= SETTLED_SEGMENTS)
     ]
     if not claims:
         return set()
-    voices, pasts, presents = zip(*claims, strict=True)
-    scores = zip(voices, np.diagonal(same_voice(pasts, presents)), strict=True)
-    return {voice.id for voice, score in scores if score < (RETURNED_VOICE if voice.away else OTHER_VOICE)}
+    speakers, pasts, presents = zip(*claims, strict=True)
+    scores = zip(speakers, np.diagonal(same_voice(pasts, presents)), strict=True)
+    return {
+        speaker.id for speaker, score in scores if score < (RETURNED_VOICE if speaker.away else OTHER_VOICE)
+    }
 
 
 def _choose_owner(
     cluster: _Cluster, strangers: Collection[str], curated: Collection[str], same_voice: SameVoice
 ) -> None:
-    def agrees(voice: Voice) -> bool:
-        own = [turn.voiceprint for turn in cluster.turns if turn.speaker == voice.id]
-        known = voice.voiceprint or Voiceprint.pool(own)
-        return bool(same_voice([known], [cluster.voiceprint(without=voice.id)])[0, 0] >= SAME_VOICE)
+    def agrees(speaker: SpeakerRecord) -> bool:
+        own = [turn.voiceprint for turn in cluster.turns if turn.speaker == speaker.id]
+        known = speaker.voiceprint or Voiceprint.pool(own)
+        return bool(same_voice([known], [cluster.voiceprint(without=speaker.id)])[0, 0] >= SAME_VOICE)
 
-    def rank(voice: Voice) -> tuple[bool, bool, bool, int]:
-        given = voice.segments + cluster.first_labels(voice)
-        return voice.id in curated, voice.merged_into is None, voice.name is not None, given
+    def rank(speaker: SpeakerRecord) -> tuple[bool, bool, bool, int]:
+        given = speaker.segments + cluster.first_labels(speaker)
+        return speaker.id in curated, speaker.merged_into is None, speaker.name is not None, given
 
-    claimants = [voice for voice in cluster.claimants if voice.id not in strangers]
+    claimants = [speaker for speaker in cluster.claimants if speaker.id not in strangers]
     if not claimants:
         return
     sizes = Counter(turn.speaker for turn in cluster.turns)
-    largest = max(claimants, key=lambda voice: sizes[voice.id])
+    largest = max(claimants, key=lambda speaker: sizes[speaker.id])
     contenders = []
-    for voice in claimants:
-        if voice is largest or not (voice.voiceprint or voice.id in curated) or agrees(voice):
-            contenders.append(voice)
-        elif voice.id in curated and not voice.away:
-            cluster.apart.append(voice)
+    for speaker in claimants:
+        if speaker is largest or not (speaker.voiceprint or speaker.id in curated) or agrees(speaker):
+            contenders.append(speaker)
+        elif speaker.id in curated and not speaker.away:
+            cluster.apart.append(speaker)
     owner = cluster.owner = max(contenders, key=rank)
-    for voice in contenders:
-        if voice is not owner:
-            same_family = voice.merged_into == (owner.merged_into or owner.id)
-            (cluster.apart if voice.id in curated and not same_family else cluster.absorbed).append(voice)
+    for speaker in contenders:
+        if speaker is not owner:
+            same_family = speaker.merged_into == (owner.merged_into or owner.id)
+            (cluster.apart if speaker.id in curated and not same_family else cluster.absorbed).append(speaker)
 
 
 def _welcome_back(
-    clusters: Sequence[_Cluster], gallery: Sequence[Voice], curated: Collection[str], same_voice: SameVoice
+    clusters: Sequence[_Cluster],
+    gallery: Sequence[SpeakerRecord],
+    curated: Collection[str],
+    same_voice: SameVoice,
 ) -> None:
     """Give old ids to clusters without a past: one segment is often too short to know a voice by."""
     young = [
         each for each in clusters if not (each.owner and (each.owner.voiceprint or each.owner.id in curated))
     ]
-    remembered = [(voice, voice.voiceprint) for voice in gallery if voice.voiceprint]
+    remembered = [(speaker, speaker.voiceprint) for speaker in gallery if speaker.voiceprint]
     if not young or not remembered:
         return
     scores = np.array(same_voice([each.voiceprint() for each in young], [known for _, known in remembered]))
     while scores.max() >= SAME_VOICE + np.log(len(remembered)):
         row, column = np.unravel_index(scores.argmax(), scores.shape)
-        cluster, (voice, _) = young[row], remembered[column]
+        cluster, (speaker, _) = young[row], remembered[column]
         scores[row, column] = -np.inf
         # A few strays that shared the window with this cluster have not come back, and do not outrank it.
-        strays = voice.sequence > cluster.turns[0].sequence and voice.segments < len(cluster.turns)
-        if voice.id in curated or not strays:
+        strays = speaker.sequence > cluster.turns[0].sequence and speaker.segments < len(cluster.turns)
+        if speaker.id in curated or not strays:
             cluster.absorbed += [cluster.owner] if cluster.owner else []
-            cluster.owner = voice
+            cluster.owner = speaker
             scores[row, :] = scores[:, column] = -np.inf

@@ -22,13 +22,13 @@ from streamclust.model.conversion import Conversion
 from streamclust.model.model import Model
 from streamclust.quality.estimator import ONE_VOICE_SHARE, Estimate, Estimator
 from streamclust.quality.purity import Purities, contingency, purities
+from streamclust.quality.selection import assess
 from streamclust.speakers.assigner import ArrivalClassifier, arrival_features
 from streamclust.stream.engine import Stream
-from streamclust.stream.hearing import Hearing
+from streamclust.stream.frontend import EmbeddedSegment
 from streamclust.stream.segment import Segment
-from streamclust.stream.selection import assess
 from streamclust.stream.settings import StreamSettings
-from streamclust.training.listening import Talkgroup
+from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.scripts import Script, draw_script
 
 _GROWTH = 0.25  # between re-clusterings; slower than a real stream's, as neighbours teach the same
@@ -60,7 +60,7 @@ class Example:
 
 
 @dataclass
-class Lessons:
+class TrainingExamples:
     pairs: list[Floats] = field(
         default_factory=list
     )  # rows of features, then: their share of pairs of one voice
@@ -73,7 +73,7 @@ class Lessons:
 class _Truth:
     """What the engine is not told, as it stands at each moment of a session."""
 
-    lessons: Lessons
+    examples: TrainingExamples
     rng: Generator
     trained: bool  # if not, the classifiers are blanks, and a rule on the cosine stands in
     reluctance: float = 1.0  # on the odds of every join
@@ -111,7 +111,7 @@ class _Linkage(Linkage):
         homes[pieces] = clusters
         rest = other[partners] - own[rows] * (partners == homes[rows])[:, None]
         alike = np.vecdot(own[rows], rest) / (own[rows].sum(axis=1) * rest.sum(axis=1))
-        self.truth.lessons.pairs.append(
+        self.truth.examples.pairs.append(
             np.column_stack([comparison.features[rows, slots], alike]).astype("f2")
         )
 
@@ -124,14 +124,14 @@ class _Arrival(ArrivalClassifier):
         truth, voice = self.truth, self.truth.arriving
         owners = {id: max(counts, key=counts.__getitem__) for id, counts in truth.heard.items()}
         outcome = [owners[speakers[int(chances.argmax())]] == voice, voice not in owners.values()]
-        truth.lessons.arrivals.append(
+        truth.examples.arrivals.append(
             np.append(arrival_features(comparison, chances, away), outcome).astype("f2")
         )
         alike = [truth.heard[id][voice] / truth.heard[id].total() for id in speakers]
         kept = truth.rng.random(len(speakers)) < (0.2 + 2 * chances * (1 - chances)) * 40 / (
             20 + len(truth.window)
         )
-        truth.lessons.pairs.append(np.column_stack([comparison.features[0], alike])[kept].astype("f2"))
+        truth.examples.pairs.append(np.column_stack([comparison.features[0], alike])[kept].astype("f2"))
         if truth.trained:
             return super().weigh(comparison, chances, speakers, away)
         return np.array([chances.max(), 1 - chances.max()])
@@ -143,7 +143,7 @@ class _Estimator(Estimator):
 
     def estimate(self, window: Window, linkage: Linkage, labels: Indices) -> Estimate:
         adaptation = window.adaptation
-        self.truth.lessons.adaptations.append((adaptation.level, adaptation.oddness, adaptation.voices))
+        self.truth.examples.adaptations.append((adaptation.level, adaptation.mahalanobis, adaptation.voices))
         return super().estimate(window, linkage, labels)
 
     def weigh(self, clusters: Floats, layout: Floats, labels: Indices) -> Estimate:
@@ -157,36 +157,36 @@ class _Estimator(Estimator):
         example = Example(
             clusters, targets.astype("f4"), np.bincount(labels), layout, true, _RIVAL_IMPORTANCE
         )
-        self.truth.lessons.clusterings.append(example)
+        self.truth.examples.clusterings.append(example)
         if self.truth.trained:
             return super().weigh(clusters, layout, labels)
         return Estimate(true.k, true.acp, true.asp, true.k, purity, targets[:, 2])
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class StreamSimulation:
     extractor: Extractor
     backend: Backend
     trained: bool
     plain: Plda | None  # for the i-vector alone, where the extractor also has a network
-    talkgroup: Talkgroup
+    traffic: EmbeddedTraffic
     sessions: int
     seed: int
     # The spread of a session's log odds of joining. A linkage that met only one habit of splitting or
     # lumping would learn to make up for it, and the next round would swing back.
     temper: float = 0.0
 
-    def play(self) -> Lessons:
-        rng, lessons = np.random.default_rng(self.seed), Lessons()
+    def play(self) -> TrainingExamples:
+        rng, examples = np.random.default_rng(self.seed), TrainingExamples()
         for _ in range(self.sessions):
-            truth, backend = _Truth(lessons, rng, self.trained, rng.lognormal(0, self.temper)), self.backend
-            script, familiar = draw_script(self.talkgroup, rng), len(lessons.adaptations)
+            truth, backend = _Truth(examples, rng, self.trained, rng.lognormal(0, self.temper)), self.backend
+            script, familiar = draw_script(self.traffic, rng), len(examples.adaptations)
             if as_upgraded := self.plain and rng.random() < _WITHOUT_TDNN_SHARE:
                 script, backend = self._without_tdnn(script, rng)
             recording = replace(
                 backend,
                 linkage=_Linkage(backend.linkage.classifier, truth),
-                arrival=_Arrival(backend.arrival.perceptron, truth),
+                arrival=_Arrival(backend.arrival.mlp, truth),
                 estimator=_Estimator(**vars(backend.estimator), truth=truth),
             )
             method = list(_METHOD_SHARES)[rng.choice(len(_METHOD_SHARES), p=list(_METHOD_SHARES.values()))]
@@ -199,8 +199,8 @@ class Rehearsal:
             stream = Stream(model=Model(self.extractor, recording, Path(), "", ""), settings=settings)
             _play(stream, script, truth)
             if as_upgraded:
-                del lessons.adaptations[familiar:]
-        return lessons
+                del examples.adaptations[familiar:]
+        return examples
 
     def _without_tdnn(self, script: Script, rng: Generator) -> tuple[Script, Backend]:
         """The classifiers also serve models that have only an i-vector, and streams upgraded from one."""
@@ -221,15 +221,15 @@ def _play(stream: Stream, script: Script, truth: _Truth) -> None:
     for number, (turn, voice) in enumerate(zip(script.turns, script.voices.tolist(), strict=True)):
         truth.arriving = voice
         segment = Segment(b"%d" % number, str(number), turn.time, turn.radio_id)
-        label = stream.add(segment, hearing=Hearing(turn.duration, turn.voiceprint, b"", None))
+        label = stream.add(segment, hearing=EmbeddedSegment(turn.duration, turn.voiceprint, b"", None))
         truth.heard[label.speaker or ""][voice] += 1
         if stream.due:
             _recluster(stream, script.voices, truth)
 
 
 def _recluster(stream: Stream, voices: Indices, truth: _Truth) -> None:
-    job, examples = stream.plan(), truth.lessons.clusterings
-    truth.window, before = voices[[int(turn.id) for turn in job.turns]], len(examples)
+    job, clusterings = stream.plan(), truth.examples.clusterings
+    truth.window, before = voices[[int(turn.id) for turn in job.turns]], len(clusterings)
     event = stream.apply(job.run())
     assert event
     heard: dict[str, Counter[int]] = defaultdict(Counter)
@@ -240,16 +240,16 @@ def _recluster(stream: Stream, voices: Indices, truth: _Truth) -> None:
     )
 
     labels = numbered(event.labels.values())
-    published = [each for each in examples[before:] if np.array_equal(each.sizes, np.bincount(labels))][-1]
-    rivals = [each for each in examples[before:] if each is not published]
-    examples[before:] = [
+    published = [each for each in clusterings[before:] if np.array_equal(each.sizes, np.bincount(labels))][-1]
+    rivals = [each for each in clusterings[before:] if each is not published]
+    clusterings[before:] = [
         replace(published, importance=min(1, len(labels) / 20)),
         *rivals[:: 1 + len(rivals) // 3],
     ]
     if truth.rng.random() < _SPOILT_SHARE:
-        kept = len(truth.lessons.pairs)
+        kept = len(truth.examples.pairs)
         assess(stream.model.backend, [turn.embedded for turn in job.turns], _spoilt(labels, truth.rng), 0)
-        del truth.lessons.pairs[kept:]  # the linkage would learn that a wide cluster takes anybody
+        del truth.examples.pairs[kept:]  # the linkage would learn that a wide cluster takes anybody
 
 
 def _spoilt(labels: Indices, rng: Generator) -> Indices:

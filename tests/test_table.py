@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamclust.stream.table import Table
+from streamclust.table import Table
 
 
 @given(

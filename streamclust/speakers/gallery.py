@@ -4,47 +4,49 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.rows import Turn, Voice
-from streamclust.stream.table import Table
+from streamclust.stream.rows import SpeakerRecord, Turn
+from streamclust.table import Table
 
 POOLED_SEGMENTS = 50  # a voiceprint weighs no more than this, so that it follows a change of radio
 MAX_RADIOS = 20  # listed for one speaker
 
 
-class Voices(Table[Voice]):
+class SpeakerTable(Table[SpeakerRecord]):
     def __init__(self) -> None:
-        super().__init__("voice", Voice)
+        super().__init__("voice", SpeakerRecord)
 
-    def shown(self, id: str) -> Voice:
+    def shown(self, id: str) -> SpeakerRecord:
         """The voice whose id and name this one is shown under."""
         return self._rows[self._rows[id].merged_into or id]
 
-    def families(self) -> dict[str, list[Voice]]:
+    def families(self) -> dict[str, list[SpeakerRecord]]:
         """The voices that are shown under each id."""
         families = defaultdict(list)
-        for voice in self.values():
-            families[voice.merged_into or voice.id].append(voice)
+        for speaker in self.values():
+            families[speaker.merged_into or speaker.id].append(speaker)
         return dict(families)
 
     def curated(self) -> set[str]:
         """The ids that a user has named or merged, which no re-clustering may undo."""
-        merged = {id for voice in self.values() if voice.merged_into for id in (voice.id, voice.merged_into)}
-        return merged | {voice.id for voice in self.values() if voice.name}
+        merged = {
+            id for speaker in self.values() if speaker.merged_into for id in (speaker.id, speaker.merged_into)
+        }
+        return merged | {speaker.id for speaker in self.values() if speaker.name}
 
-    def take_in(self, id: str, other: Voice) -> None:
+    def take_in(self, id: str, other: SpeakerRecord) -> None:
         """Add another's past to this voice's."""
-        voice = self._rows[id]
+        speaker = self._rows[id]
         if other.voiceprint is None:
             return
-        earlier, later = sorted((voice, other), key=lambda each: each.sequence)
-        radios = Counter(other.radios) + Counter(voice.radios)  # of equals, the newer stays listed
+        earlier, later = sorted((speaker, other), key=lambda each: each.sequence)
+        radios = Counter(other.radios) + Counter(speaker.radios)  # of equals, the newer stays listed
         self.put(
             id,
             replace(
-                voice,
-                voiceprint=pooled(voice.voiceprint, other.voiceprint),
-                segments=voice.segments + other.segments,
-                seconds=voice.seconds + other.seconds,
+                speaker,
+                voiceprint=pooled(speaker.voiceprint, other.voiceprint),
+                segments=speaker.segments + other.segments,
+                seconds=speaker.seconds + other.seconds,
                 radios=dict(radios.most_common(MAX_RADIOS)),
                 time=earlier.time if later.time is None else later.time,
                 received=later.received,
@@ -53,9 +55,9 @@ class Voices(Table[Voice]):
         )
 
 
-def remains_of(turn: Turn, arrivals: int) -> Voice:
+def remains_of(turn: Turn, arrivals: int) -> SpeakerRecord:
     """What a turn leaves to its voice when it leaves the window."""
-    return Voice(
+    return SpeakerRecord(
         id=turn.speaker,
         voiceprint=turn.voiceprint,
         segments=1,

@@ -1,9 +1,9 @@
 import numpy as np
 
 from streamclust import Segment
-from streamclust.stream.memory import MAX_RETIRED, Memory
+from streamclust.speakers.gallery import MAX_RADIOS
 from streamclust.stream.settings import StreamSettings
-from streamclust.stream.voices import MAX_RADIOS
+from streamclust.stream.state import MAX_RETIRED, StreamState
 from tests.speech import turn
 from tests.stream.talk import new_stream, segment, speaker_of, talk
 
@@ -57,7 +57,7 @@ def test_a_forgotten_id_is_not_issued_again():
 
 
 def test_retired_ids_point_at_a_living_id_and_only_the_recent_are_kept():
-    memory = Memory(StreamSettings(), "extractor")
+    state = StreamState(StreamSettings(), "extractor")
     for number in range(1, MAX_RETIRED + 10):
-        memory.retire(f"S{number}", f"S{number + 1}")
-    assert memory.retired == {f"S{number}": f"S{MAX_RETIRED + 10}" for number in range(10, MAX_RETIRED + 10)}
+        state.retire(f"S{number}", f"S{number + 1}")
+    assert state.retired == {f"S{number}": f"S{MAX_RETIRED + 10}" for number in range(10, MAX_RETIRED + 10)}
