@@ -60,10 +60,14 @@ class Table(Mapping[str, Row]):
         dump = codec(self._row_type).dump_json
         return {(self._kind, key): dump(self._rows[key]) if key in self._rows else None for key in changed}
 
-    def load(self, records: Mapping[RecordKey, bytes], order: Callable[[Row], int]) -> None:
-        """Take in this table's records, sorted by the key function `order`."""
+    def load(self, records: Mapping[RecordKey, bytes], order: Callable[[Row], int], context: object) -> None:
+        """Take in this table's records, sorted by the key function `order`. Validators get `context`."""
         parse = codec(self._row_type).validate_json
-        rows = {key: parse(record) for (kind, key), record in records.items() if kind == self._kind}
+        rows = {
+            key: parse(record, context=context)
+            for (kind, key), record in records.items()
+            if kind == self._kind
+        }
         for key in sorted(rows, key=lambda key: order(rows[key])):
             self.put(key, rows[key])
         self._changed.clear()

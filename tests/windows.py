@@ -5,7 +5,6 @@ import functools
 import numpy as np
 
 from streamclust.backend.context import EmbeddedTurn
-from streamclust.backend.window import Window
 from streamclust.model.folder import load_model
 from tests.speech import turn
 
@@ -25,6 +24,11 @@ def spoken(voices, turns_each, seconds=3.0):
     return [embedded(*each, seconds) for each in order], np.array([voice for voice, _ in order])
 
 
-def window(voices, turns_each):
+def scored(voices, turns_each):
     turns, truth = spoken(voices, turns_each)
-    return Window.of(load_model().backend.plda, turns, truth), truth
+    return load_model().backend.scorer(turns, truth), truth
+
+
+def window(voices, turns_each):
+    scorer, truth = scored(voices, turns_each)
+    return scorer.window, truth

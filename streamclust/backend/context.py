@@ -12,6 +12,7 @@ import numpy as np
 
 from streamclust.arrays import Floats, Indices
 from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.labels import numbered
 
 REACH = 6  # turns back, past which only a radio id links
 _REPLY_SECONDS = 8.0  # of silence before an answer
@@ -50,8 +51,7 @@ class Links(NamedTuple):
 
 def radio_numbers(turns: Sequence[EmbeddedTurn]) -> Indices:
     """From 1 by first appearance, and 0 for a turn without a radio id."""
-    numbers: dict[str | None, int] = {None: 0}
-    return np.array([numbers.setdefault(turn.radio_id, len(numbers)) for turn in turns], int)
+    return numbered([None, *(turn.radio_id for turn in turns)])[1:]
 
 
 def find_links(turns: Sequence[EmbeddedTurn], radios: Indices) -> Links:

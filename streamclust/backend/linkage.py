@@ -15,11 +15,10 @@ from streamclust.backend.context import Link
 from streamclust.backend.window import (
     MOST_TURNS,
     Column,
-    Window,
     directions_of,
     mean_cosine,
 )
-from streamclust.embedding.geometry import sum_by_cluster, unit_length
+from streamclust.embedding.geometry import unit_length
 from streamclust.mlp import Mlp
 
 CANDIDATES = 4  # clusters that a piece is weighed against
@@ -51,53 +50,15 @@ class Comparison(NamedTuple):
     features: Floats  # (pieces, candidates, features)
 
 
-class Matches(NamedTuple):
-    candidates: Indices
-    probabilities: Floats  # that the two are one voice
-    at_home: Flags
-
-
 @dataclass(frozen=True, eq=False)
 class Linkage:
     classifier: Mlp
-
-    def match(self, window: Window, pieces: Indices, clusters: Indices) -> Matches:
-        """Both label the window's turns from 0 with no gaps, and each piece lies within one cluster."""
-        homes = np.zeros(pieces.max() + 1, int)
-        homes[pieces] = clusters
-        comparison = _compare_in_window(window, pieces, clusters, homes)
-        chances = self.probabilities(comparison, pieces, clusters)
-        return Matches(comparison.candidates, chances, comparison.candidates == homes[:, None])
 
     def probabilities(
         self, comparison: Comparison, pieces: Indices | None = None, clusters: Indices | None = None
     ) -> Floats:
         """The labels are for training, which keeps each comparison with its truth."""
         return self.classifier(comparison.features)[..., 0] * comparison.valid
-
-
-def _compare_in_window(window: Window, pieces: Indices, clusters: Indices, homes: Indices) -> Comparison:
-    count, radios = int(clusters.max()) + 1, window.radios
-    own_pairs, cluster_pairs = np.zeros(len(homes), np.float32), np.zeros(count, np.float32)
-    shared = np.zeros((len(homes), count), np.float32)
-    if radios.any():
-        uses = np.bincount(radios * count + clusters, radios > 0, (radios.max() + 1) * count)
-        table = uses.reshape(-1, count).astype(np.float32)
-        keys, repeats = np.unique(radios * len(homes) + pieces, return_counts=True)
-        own_pairs[:] = np.bincount(keys % len(homes), repeats**2 * (keys >= len(homes)), len(homes))
-        shared, cluster_pairs = sum_by_cluster(table[radios], pieces), np.sum(table**2, axis=0)
-        shared[np.arange(len(homes)), homes] -= own_pairs
-    earlier, later, kinds = window.links
-    apart = np.tile(pieces[earlier] != pieces[later], 2)
-    ends, other_ends = np.concatenate([earlier, later])[apart], np.concatenate([later, earlier])[apart]
-    tallies = sum_by_cluster(window.tallies, clusters)
-    return compare(
-        Groups(tallies if pieces is clusters else sum_by_cluster(window.tallies, pieces), own_pairs),
-        Groups(tallies, cluster_pairs),
-        Contacts(pieces[ends], clusters[other_ends], np.tile(kinds, 2)[apart], shared),
-        window.features,
-        homes,
-    )
 
 
 def compare(

@@ -89,7 +89,7 @@ class TwoCovariancePlda:
             ratios[rows] = sums @ pulls[kind].T + sums**2 @ curves[kind].T + constants[kind]
         return ratios
 
-    def scorer(self, those: SufficientStats, weight: float) -> Callable[[Floats], Floats]:
+    def ratios_against(self, those: SufficientStats, weight: float) -> Callable[[Floats], Floats]:
         """`ratios` for vectors that all have one weight, prepared once for many calls."""
         weights = np.full((1, 1), weight, those.weights.dtype)
         (pulls,), (curves,), (constants,) = self._quadratics(weights, self._by_axis(those))

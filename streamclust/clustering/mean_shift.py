@@ -6,17 +6,59 @@ A round costs one (moving points, points) matrix product, made in blocks so that
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.random import Generator
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from streamclust.arrays import Floats, Indices
+from streamclust.backend.scorer import Scorer
+from streamclust.clustering.agglomerative import refine
+from streamclust.clustering.method import Method
+from streamclust.clustering.search import Proposal, Proposals, Start
 from streamclust.embedding.geometry import squared_distances, unit_length
 
 SETTLED = 1e-3  # the paper's Th1: a shorter shift ends the climb
 MOST_ROUNDS = 30  # neighbours chosen by score can go round in a circle
+NEIGHBOURS = 8  # the paper's k, at most
+NEIGHBOUR_SHARE = 0.7  # of a segment's usual cluster, at most
+COSINE_MERGE = 0.45  # its Th2, between modes brought to unit length
+PLDA_MERGE = 0.45
+EUCLIDEAN_RADII = (0.8, 0.85, 0.9, 0.95, 1.0)  # its h, between unit vectors
+EUCLIDEAN_MERGE = 0.3
+MODE_WEIGHT = 2.0  # a shifted vector is scored as if it were this many segments
 _BLOCK = 512
 
 Step = Callable[[Floats], Floats]
+
+
+def search_euclidean(scorer: Scorer, start: Start, rng: Generator) -> Proposals:
+    """No one radius suits both few voices and many, so the estimate chooses."""
+    points = scorer.window.directions
+    for radius in EUCLIDEAN_RADII:
+        modes = unit_length(climb(points, within_radius(points, radius)))
+        yield Proposal(
+            Method.MEAN_SHIFT_EUCLIDEAN, refine(scorer, merge_modes(modes, EUCLIDEAN_MERGE)), scorer
+        )
+
+
+def search_cosine(scorer: Scorer, start: Start, rng: Generator) -> Proposals:
+    points = scorer.window.directions
+    modes = unit_length(climb(points, best_scoring(points, cosine_scores(points), _neighbours(start))))
+    yield Proposal(Method.MEAN_SHIFT_COSINE, refine(scorer, merge_modes(modes, COSINE_MERGE)), scorer)
+
+
+def search_plda(scorer: Scorer, start: Start, rng: Generator) -> Proposals:
+    space, segments = scorer.window.space, scorer.window.segments
+    points = segments.vectors
+    step = best_scoring(points, space.ratios_against(segments, MODE_WEIGHT), _neighbours(start))
+    modes = unit_length(climb(points, step) * space.axis_scales)
+    yield Proposal(Method.MEAN_SHIFT_PLDA, refine(scorer, merge_modes(modes, PLDA_MERGE)), scorer)
+
+
+def _neighbours(start: Start) -> int:
+    """Fewer while the speakers have few turns each, or every neighbourhood would hold several voices."""
+    sizes = np.bincount(start.labels)
+    return int(np.clip(round(sizes[start.labels].mean() * NEIGHBOUR_SHARE), 3, NEIGHBOURS))
 
 
 def within_radius(points: Floats, radius: float) -> Step:

@@ -5,17 +5,35 @@ nearest optimum, so clusters are also split and merged wherever that raises the 
 """
 
 import numpy as np
+from numpy.random import Generator
 from scipy import special
 
 from streamclust.arrays import Floats, Indices
+from streamclust.backend.scorer import Scorer
 from streamclust.backend.two_covariance import SufficientStats, TwoCovariancePlda, stepped
-from streamclust.clustering.labels import by_first_appearance, compact
-from streamclust.embedding.geometry import membership, sum_by_cluster, unit_length
+from streamclust.clustering import vq
+from streamclust.clustering.agglomerative import refine
+from streamclust.clustering.bisection import best_cuts
+from streamclust.clustering.method import Method
+from streamclust.clustering.search import Proposal, Proposals, Start
+from streamclust.labels import by_first_appearance, compact
 
 CONCENTRATION = 1.0  # of the Chinese-restaurant prior: a new voice counts as this many segments
 ROUNDS = 3
 _UPDATES = 3  # in a round
 _PRUNE_BELOW = 0.3  # segments
+
+
+def search(scorer: Scorer, start: Start, rng: Generator) -> Proposals:
+    """From the last labels and, now and then, from an over-split start; the higher free energy stands."""
+    space, segments, points = scorer.window.space, scorer.window.segments, scorer.window.directions
+    starts = [start.labels]
+    if start.wide:
+        size = min(len(points), 2 * int(start.labels.max()) + 4, vq.MOST_CODE_WORDS)
+        starts.append(vq.quantise(points, vq.spread_codebook(points, size, rng), rng))
+    ends = [cluster(space, segments, each) for each in starts]
+    best = max(ends, key=lambda labels: free_energy(space, segments, labels))
+    yield Proposal(Method.VB, refine(scorer, best), scorer)
 
 
 def cluster(
@@ -38,7 +56,8 @@ def update(
     space: TwoCovariancePlda, segments: SufficientStats, labels: Indices, steps: int = _UPDATES
 ) -> Indices:
     """Alternate between the voices and the segments' shares in them. A voice that wins nothing is pruned."""
-    shares, terms = membership(labels), np.vstack([segments.sums.T, segments.weights])
+    shares = np.eye(labels.max() + 1, dtype=np.float32)[:, labels]
+    terms = np.vstack([segments.sums.T, segments.weights])
     for step in range(steps):
         means, variances = space.posterior(segments.shared(shares) if step else segments.grouped(labels))
         scores = np.column_stack([means, np.sum(means**2 + variances, 1) / -2]) @ terms
@@ -85,25 +104,6 @@ def split_evidence(
     sizes = np.split(np.bincount(labels + count * sides, minlength=2 * count), 2)
     gain = -space.paired_ratios(left, right) - _merge_prior(*sizes)
     return sides, gain * (np.minimum(*sizes) > 0)
-
-
-def best_cuts(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> Indices:
-    """Two-means within every cluster at once, started from its longest axis."""
-    centres, count = segments.grouped(labels).vectors, int(labels.max()) + 1
-    residuals = (segments.vectors - centres[labels]) * np.sqrt(space.between / (space.between + 1))
-    weighted = SufficientStats(residuals * segments.weights[:, None], segments.weights)
-    outermost_first = np.lexsort((-np.vecdot(weighted.sums, residuals), labels))
-    axes: Floats = residuals[outermost_first[np.searchsorted(labels[outermost_first], np.arange(count))]]
-    for _ in range(5):
-        axes = unit_length(sum_by_cluster(weighted.sums, labels, count, np.vecdot(residuals, axes[labels])))
-    sides = np.vecdot(residuals, axes[labels]) > 0
-    for _ in range(3):
-        halves = weighted.grouped(labels + count * sides, 2 * count)
-        left, right = np.split(halves.sums / (halves.weights[:, None] + 0.5), 2)
-        sides = (
-            np.vecdot(residuals, (right - left)[labels]) > np.vecdot(right + left, right - left)[labels] / 2
-        )
-    return np.array(sides, int)
 
 
 def _reassign(space: TwoCovariancePlda, segments: SufficientStats, labels: Indices) -> Indices:

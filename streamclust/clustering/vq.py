@@ -1,18 +1,35 @@
 """Stochastic cosine vector quantisation (Cohen and Lapidot, Algorithm 4 and Figure 1)."""
 
+from collections import abc
 from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
-from streamclust.clustering.labels import compact
+from streamclust.backend.scorer import Scorer
+from streamclust.clustering.agglomerative import refine
+from streamclust.clustering.method import Method
+from streamclust.clustering.search import Item, Proposal, Proposals, Start
 from streamclust.embedding.geometry import sum_by_cluster, unit_length
+from streamclust.labels import compact
 
 ADAPTATION = 0.005  # the paper's alpha
+MOST_CODE_WORDS = 400
 _DRAWS_PER_WORD = 200  # in one batch: enough to move a code word about two thirds of the way
 _BATCHES = 14
 _COARSE_RATIO = 1.5
+
+
+def search(scorer: Scorer, start: Start, rng: Generator) -> Proposals:
+    """Figure 1: Q is that of the highest estimated K."""
+    points = scorer.window.directions
+
+    def of_size(size: int) -> Proposal:
+        labels = quantise(points, spread_codebook(points, size, rng), rng)
+        return Proposal(Method.VQ, refine(scorer, labels), scorer)
+
+    return search_sizes(min(len(points), MOST_CODE_WORDS), of_size)
 
 
 def quantise(directions: Floats, codebook: Floats, rng: Generator) -> Indices:
@@ -54,19 +71,20 @@ def spread_codebook(directions: Floats, size: int, rng: Generator) -> Floats:
     return np.array(words)
 
 
-def search_size(largest: int, estimate: Callable[[int], float]) -> int:
-    """The codebook size up to `largest` with the highest estimated K, searched from coarse to fine."""
+def search_sizes(largest: int, of_size: Callable[[int], Item]) -> abc.Generator[Item, float, None]:
+    """Look for the codebook size up to `largest` with the highest estimated K, from coarse to fine."""
     tried: dict[int, float] = {}
 
-    def best_after(*sizes: int) -> int:
-        tried.update({size: estimate(size) for size in sizes if 1 <= size <= largest and size not in tried})
+    def best_after(*sizes: int) -> abc.Generator[Item, float, int]:
+        for size in sizes:
+            if 1 <= size <= largest and size not in tried:
+                tried[size] = yield of_size(size)
         return max(tried, key=tried.__getitem__)
 
     size = best = 1
     # Far past the peak, K only falls.
     while (size < largest and size < max(4 * best, 8)) or (size < largest and tried[best] < 0.5):
-        best = best_after(size, size := min(largest, max(size + 1, round(size * _COARSE_RATIO))))
+        best = yield from best_after(size, size := min(largest, max(size + 1, round(size * _COARSE_RATIO))))
     for share in (0.2, 0.1, 0.05):
         stride = max(1, round(best * share))
-        best = best_after(best, best - stride, best + stride)
-    return best
+        best = yield from best_after(best, best - stride, best + stride)

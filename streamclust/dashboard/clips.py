@@ -34,7 +34,7 @@ class Clips:
 
     def add(self, label: LabelEvent, segment: Segment) -> None:
         # Samples are copied: they may be a view that keeps a whole call, with other voices, alive.
-        audio = bytes(segment.audio) if isinstance(segment.audio, bytes | bytearray) else None
+        audio = segment.audio if isinstance(segment.audio, bytes) else None
         clip = Clip(
             audio or wav_bytes(segment.samples()), label.model_copy(update={"meta": None}), label.speaker
         )

@@ -8,8 +8,8 @@ from streamclust.arrays import Floats, quiet_products
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.plda import Plda
 from streamclust.backend.window import Window
-from streamclust.clustering.labels import numbered
 from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.labels import numbered
 
 
 @quiet_products

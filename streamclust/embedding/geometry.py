@@ -18,15 +18,10 @@ def squared_distances(these: Floats, those: Floats) -> Floats:
     return np.maximum(squared, 0, out=squared)
 
 
-def membership(labels: Indices) -> Floats:
-    """A (clusters, segments) matrix of ones and zeros, so that a product with it sums each cluster."""
-    return np.equal.outer(np.arange(labels.max() + 1), labels).astype(np.float32)
-
-
 def sum_by_cluster(
     rows: Floats, labels: Indices, count: int | None = None, weights: Floats | None = None
 ) -> Floats:
-    """The product of `membership`, scaled by `weights`, with `rows`. It costs the same for any `count`."""
+    """The sum of each cluster's rows, scaled by `weights`. It costs the same for any `count`."""
     count = count or int(labels.max()) + 1
     scales = np.ones(len(labels), np.float32) if weights is None else weights
     sums: Floats = sparse.csc_array((scales, labels, np.arange(len(labels) + 1)), (count, len(labels))) @ rows

@@ -1,47 +1,17 @@
-"""From frames to Baum-Welch statistics, and from those to an i-vector by total variability."""
+"""The i-vector: from Baum-Welch statistics, by total variability."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
-from streamclust.arrays import Floats, Indices
-from streamclust.embedding.geometry import times_each
-from streamclust.embedding.ubm import Ubm
-
-
-@dataclass(frozen=True, eq=False)
-class Statistics:
-    """Sums over frames, so those of two chunks add up to those of the whole."""
-
-    counts: Floats  # (gaussians,)
-    offsets: Floats  # (gaussians, features): from each Gaussian's mean
-    log_likelihood: float
-
-    def __add__(self, other: "Statistics") -> "Statistics":
-        likelihood = self.log_likelihood + other.log_likelihood
-        return Statistics(self.counts + other.counts, self.offsets + other.offsets, likelihood)
-
-
-@dataclass(frozen=True, eq=False)
-class Background:
-    """Speech in general. A few coarse features choose a frame's Gaussian; all of them are then measured.
-
-    Were the fine ones to choose too, Gaussians would stand for kinds of voice and radio and not for sounds.
-    """
-
-    choosing: Indices  # columns of the observed rows
-    measured: Indices
-    ubm: Ubm  # over the choosing columns
-    means: Floats  # (gaussians, measured)
-    whiteners: Floats  # (gaussians, measured, measured): inverse Cholesky factors of the full covariances
-
-    def statistics(self, rows: Floats) -> Statistics:
-        shares, log_likelihood = self.ubm.posteriors(rows[:, self.choosing])
-        counts = shares.sum(axis=0)
-        offsets = shares.T @ rows[:, self.measured] - counts[:, None] * self.means
-        return Statistics(counts, offsets, log_likelihood)
+from streamclust.arrays import Floats
+from streamclust.embedding.embedder import Embedding, SegmentStats
+from streamclust.embedding.geometry import times_each, unit_length
+from streamclust.embedding.ubm import Background
+from streamclust.embedding.whitening import Whitening
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +29,14 @@ class TotalVariability:
         factors = self.precision_factors(counts)
         return np.array([lapack.spotrs(*pair)[0] for pair in zip(factors, evidence, strict=True)])
 
+    def measure(self, segments: Sequence[SegmentStats]) -> tuple[Floats, Floats]:
+        """I-vectors at unit length, and the conditions of the recordings, of which the length is the last."""
+        counts = np.array([each.statistics.counts for each in segments])
+        ivectors = self.ivectors(counts, np.array([each.statistics.offsets for each in segments]))
+        conditions = np.array([each.conditions / each.frames for each in segments])
+        lengths = np.log(np.mean(ivectors**2, axis=1) + 1e-6)
+        return unit_length(ivectors), np.column_stack([conditions, lengths])
+
     def precision_factors(self, counts: Floats) -> list[Floats]:
         """Cholesky factors of I + sum of counts times T'T, upper triangular."""
         precisions = times_each(counts, self._packed_products)
@@ -75,3 +53,17 @@ class TotalVariability:
         """One triangle of T'T for each Gaussian: reading these is much of an i-vector's cost."""
         triangle = np.tri(self.rank, dtype=bool)
         return np.array([(block.T @ block)[triangle] for block in self.loadings.astype(np.float32)])
+
+
+@dataclass(frozen=True, eq=False)
+class IvectorEmbedder:
+    variability: TotalVariability
+    whitening: Whitening
+
+    @property
+    def size(self) -> int:
+        return self.whitening.dimensions
+
+    def embed(self, segments: Sequence[SegmentStats]) -> list[Embedding]:
+        ivectors, conditions = self.variability.measure(segments)
+        return list(map(Embedding, self.whitening.apply(ivectors), conditions))

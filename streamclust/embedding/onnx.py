@@ -1,18 +1,22 @@
 """A neural speaker embedding from a WeSpeaker or 3D-Speaker ONNX file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from streamclust.arrays import Floats, Samples
+from streamclust.audio.features import FRAMES_PER_SECOND, HOP
 from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.embedding.embedder import LONGEST_SOUND_SECONDS, Embedding, SegmentStats
 from streamclust.embedding.geometry import unit_length
+from streamclust.embedding.whitening import Whitening
 from streamclust.errors import MissingExtraError, ModelError
 
-LONGEST_SECONDS = 20  # of a segment's speech; more only costs time
+_PAUSE_FRAMES = 15  # the network hears pauses up to this long, as it did in its own training
 _RATE = 16000
 _BINS = 80
 _FEWEST_FRAMES = 60  # these networks pool over time, and give NaN for less
@@ -55,6 +59,27 @@ class OnnxNetwork:
             )
         framework = session.get_modelmeta().custom_metadata_map.get("framework")
         return session, framework == "wespeaker" if framework else inputs[0].name == "feats"
+
+
+@dataclass(frozen=True, eq=False)
+class OnnxEmbedder:
+    network: OnnxNetwork
+    whitening: Whitening
+
+    @property
+    def size(self) -> int:
+        return self.whitening.dimensions
+
+    def embed(self, segments: Sequence[SegmentStats]) -> list[Embedding]:
+        return [Embedding(self.whitening.apply(self.network.embed(_spoken_part(each)))) for each in segments]
+
+
+def _spoken_part(segment: SegmentStats) -> Samples:
+    samples, speech = (np.concatenate(part) for part in zip(*segment.sound, strict=True))
+    speech = speech & (np.cumsum(speech) <= LONGEST_SOUND_SECONDS * FRAMES_PER_SECOND)
+    wanted = speech | ndimage.binary_closing(speech, np.ones(_PAUSE_FRAMES, bool))
+    spoken: Samples = samples[np.repeat(wanted, HOP)]
+    return spoken
 
 
 def _filter_banks(samples: Samples, wespeaker: bool) -> Floats:

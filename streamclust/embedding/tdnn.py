@@ -1,12 +1,13 @@
 """The project's own neural embedding: a small time-delay network, trained on radio and run on numpy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from streamclust.arrays import Floats, Indices, quiet_products
+from streamclust.embedding.embedder import Embedding, SegmentStats
 from streamclust.embedding.geometry import unit_length
 
 STRIDE = 2  # the network hears every second frame of speech
@@ -44,7 +45,7 @@ class Affine:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class ResidualBlock:
     """A bottleneck with three dilated taps, then squeeze and excitation."""
 
     narrow: Affine
@@ -62,34 +63,34 @@ class Block:
         return np.maximum(change, 0, out=change)
 
 
-class Embedding(NamedTuple):
-    vector: Floats  # at the length where each dimension has unit variance
-    halves: float  # cosine distance between those of the first and second half
-    change: int | None  # the frame at which another voice may begin
-
-
 @dataclass(frozen=True, eq=False)
 class Tdnn:
     entry: Affine
-    blocks: tuple[Block, ...]
+    blocks: tuple[ResidualBlock, ...]
     spread: Affine
     attention: Affine
     exit: Affine  # with the batch normalisations on either side folded in
 
+    @property
+    def size(self) -> int:
+        return len(self.exit.bias)
+
     @quiet_products
-    def embed(self, bands: Floats) -> Embedding:
+    def embed(self, segments: Sequence[SegmentStats]) -> list[Embedding]:
+        return [self.embed_bands(each.bands, each.places is not None) for each in segments]
+
+    def embed_bands(self, bands: Floats, find_change: bool = False) -> Embedding:
         """`bands` has the power of every frame of speech."""
         count = -(-len(bands) // STRIDE)
-        cuts = np.array(
-            [count // 2, *range(_SHORTEST_SIDE, count - _SHORTEST_SIDE + 1, max(_CUT_STEP, count // 24))]
-        )
+        tried = range(_SHORTEST_SIDE, count - _SHORTEST_SIDE + 1, max(_CUT_STEP, count // 24))
+        cuts = np.array([count // 2, *(tried if find_change else ())])
         before = self.moments(bands, np.append(cuts, count))
         vectors = unit_length(self.pool(np.vstack([before, np.maximum(before[-1] - before[:-1], 1e-20)])))
         whole, distances = vectors[len(cuts)], 1 - np.vecdot(vectors[: len(cuts)], vectors[len(cuts) + 1 :])
         # Short sides lie further apart by chance.
         scaled = (distances * np.sqrt(cuts * (count - cuts) / count / 50))[1:]
         change = int(cuts[1 + scaled.argmax()]) * STRIDE if scaled.max(initial=0) > _CHANGE_DISTANCE else None
-        return Embedding(whole * len(whole) ** 0.5, max(1e-3, float(distances[0])), change)
+        return Embedding(whole * len(whole) ** 0.5, halves=max(1e-3, float(distances[0])), change=change)
 
     def moments(self, bands: Floats, ends: Indices) -> Floats:
         """Attention-weighted sums from the start up to each of these strides."""

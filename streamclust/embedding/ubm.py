@@ -1,11 +1,11 @@
-"""The universal background model: a mixture of Gaussians over everyone's speech."""
+"""The universal background model: a mixture of Gaussians over everyone's speech, and statistics under it."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from streamclust.arrays import Floats
+from streamclust.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,3 +32,36 @@ class Ubm:
         precisions = self.deviations**-2
         constants = np.log(self.weights) - np.sum(np.log(self.deviations) + self.means**2 * precisions / 2, 1)
         return np.hstack([self.means * precisions, -precisions / 2]).T.copy(), constants
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Sums over frames, so those of two chunks add up to those of the whole."""
+
+    counts: Floats  # (gaussians,)
+    offsets: Floats  # (gaussians, features): from each Gaussian's mean
+    log_likelihood: float
+
+    def __add__(self, other: "Statistics") -> "Statistics":
+        likelihood = self.log_likelihood + other.log_likelihood
+        return Statistics(self.counts + other.counts, self.offsets + other.offsets, likelihood)
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """Speech in general. A few coarse features choose a frame's Gaussian; all of them are then measured.
+
+    Were the fine ones to choose too, Gaussians would stand for kinds of voice and radio and not for sounds.
+    """
+
+    choosing: Indices  # columns of the observed rows
+    measured: Indices
+    ubm: Ubm  # over the choosing columns
+    means: Floats  # (gaussians, measured)
+    whiteners: Floats  # (gaussians, measured, measured): inverse Cholesky factors of the full covariances
+
+    def statistics(self, rows: Floats) -> Statistics:
+        shares, log_likelihood = self.ubm.posteriors(rows[:, self.choosing])
+        counts = shares.sum(axis=0)
+        offsets = shares.T @ rows[:, self.measured] - counts[:, None] * self.means
+        return Statistics(counts, offsets, log_likelihood)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Indices, quiet_products
-from streamclust.clustering.labels import by_first_appearance
 from streamclust.clustering.method import MixtureMethod
+from streamclust.labels import by_first_appearance
 from streamclust.mixture.bayes import posterior
 from streamclust.mixture.learning import Fit, Learner, batches, expect, learn
 from streamclust.mixture.likelihood import bic, most_likely

@@ -1,20 +1,32 @@
 """The parts of a model that compare voiceprints and weigh the outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from streamclust.arrays import Indices, quiet_products
+from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
+from streamclust.backend.scorer import Scorer
 from streamclust.quality.estimator import Estimator
 from streamclust.quality.out_of_domain import OutOfDomainDetector
+from streamclust.quality.selection import Selector
 from streamclust.speakers.assigner import ArrivalClassifier
 
 
 @dataclass(frozen=True, eq=False)
 class Backend:
-    """All but PLDA and familiarity work on cosines and counts, and so serve any embedding."""
+    """All but PLDA and the out-of-domain detector work on cosines and counts, and so serve any embedding."""
 
     plda: Plda
     linkage: Linkage
     arrival: ArrivalClassifier
     estimator: Estimator
     out_of_domain: OutOfDomainDetector
+
+    @quiet_products
+    def scorer(self, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Scorer:
+        return Scorer.of(self.plda, self.linkage, turns, rough_labels)
+
+    def selector(self, min_k: float) -> Selector:
+        return Selector(self.estimator, self.out_of_domain, min_k)

@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy import fft
 
-from streamclust.arrays import Floats, Indices, Samples
+from streamclust.arrays import Floats, Samples
 from streamclust.audio.decode import decode
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.tdnn import Affine
-from streamclust.embedding.voiceprint import CONDITIONS, Voiceprint
+from streamclust.embedding.voiceprint import Layout, Voiceprint, size_of
 from streamclust.errors import ModelError, NoSpeechError
 from streamclust.model.archive import fingerprint_of
 
@@ -31,15 +31,12 @@ _RIDGE = 0.03  # for each variant
 _REGRESSED_SECONDS = 1.0
 
 
-class _Block(NamedTuple):
-    maker: str  # the fingerprint of all that it depends on
-    columns: Indices
-
-
 @dataclass(frozen=True, eq=False)
 class Conversion:
     """It is affine, so a pooled voiceprint becomes the pool of what its segments would have become."""
 
+    source: Layout
+    target: Layout
     mapping: Affine
     route: Literal["copied", "imputed", "regressed"]  # the least exact that any block takes
     keeps_halves: bool
@@ -50,31 +47,38 @@ class Conversion:
 
         Only that last step hears the `recordings`, with both extractors.
         """
-        sources, targets = _blocks(old), _blocks(new)
-        weights = np.zeros((_size(sources), _size(targets)), np.float32)
-        bias = np.zeros(_size(targets), np.float32)
+        sources, targets = old.layout, new.layout
+        weights = np.zeros((size_of(sources), size_of(targets)), np.float32)
+        bias = np.zeros(size_of(targets), np.float32)
         shared = {name for name in sources.keys() & targets if sources[name].maker == targets[name].maker}
         for name in shared:
             weights[sources[name].columns, targets[name].columns] = 1
         missing = [name for name in targets if name not in shared]
         if not missing:
-            return cls(Affine(weights, bias), "copied", keeps_halves="tdnn" in shared)
+            return cls(sources, targets, Affine(weights, bias), "copied", keeps_halves="tdnn" in shared)
         if "tdnn" in missing and "ivector" in shared and new.imputation:
             missing.remove("tdnn")
             inputs = np.concatenate([sources["ivector"].columns, sources["conditions"].columns])
-            weights[np.ix_(inputs, targets["tdnn"].columns)] = new.imputation.weights
+            weights[inputs[:, None], targets["tdnn"].columns] = new.imputation.weights
             bias[targets["tdnn"].columns] = new.imputation.bias
         if missing:
             columns = np.concatenate([targets[name].columns for name in missing])
-            fitted = _regression(*_heard_by_both(old, new, recordings))
+            fitted = _regression(*_embedded_by_both(old, new, recordings))
             weights[:, columns], bias[columns] = fitted.weights[:, columns], fitted.bias[columns]
-        return cls(Affine(weights, bias), "regressed" if missing else "imputed", keeps_halves=False)
+        return cls(
+            sources, targets, Affine(weights, bias), "regressed" if missing else "imputed", keeps_halves=False
+        )
 
     def __call__(self, voiceprint: Voiceprint) -> Voiceprint:
         vector = self.mapping(voiceprint.vector.astype(np.float32)).astype(np.float16)
         if self.route == "regressed":
-            return Voiceprint(vector, min(voiceprint.speech_seconds, _REGRESSED_SECONDS))
-        return replace(voiceprint, vector=vector, halves=voiceprint.halves if self.keeps_halves else 0.0)
+            return Voiceprint(self.target, vector, min(voiceprint.speech_seconds, _REGRESSED_SECONDS))
+        return replace(
+            voiceprint,
+            layout=self.target,
+            vector=vector,
+            halves=voiceprint.halves if self.keeps_halves else 0.0,
+        )
 
 
 @lru_cache(maxsize=2)  # a program may restore many streams
@@ -82,28 +86,6 @@ def before_tdnn(extractor: Extractor, fingerprint: str) -> Extractor | None:
     """The extractor without its TDNN, if that has the fingerprint. So had the first release's default."""
     earlier = replace(extractor, tdnn=None, imputation=None)
     return earlier if fingerprint_of(earlier) == fingerprint else None
-
-
-@lru_cache(maxsize=2)
-def _blocks(extractor: Extractor) -> dict[str, _Block]:
-    """In the order in which `Extractor.voiceprints` lays them out."""
-    parts: dict[str, tuple[object, int]] = {
-        "ivector": ((extractor.variability, extractor.whitening), extractor.whitening.dimensions)
-    }
-    if extractor.tdnn:
-        parts["tdnn"] = extractor.tdnn, len(extractor.tdnn.exit.bias)
-    if whitening := extractor.network_whitening:
-        parts["network"] = (extractor.network, whitening), whitening.dimensions
-    parts["conditions"] = extractor.variability, CONDITIONS
-    blocks: dict[str, _Block] = {}
-    for name, (maker, size) in parts.items():
-        fingerprint = fingerprint_of((extractor.front_end, extractor.detector, maker))
-        blocks[name] = _Block(fingerprint, _size(blocks) + np.arange(size))
-    return blocks
-
-
-def _size(blocks: dict[str, _Block]) -> int:
-    return sum(len(block.columns) for block in blocks.values())
 
 
 def _regression(old: Floats, new: Floats) -> Affine:
@@ -115,7 +97,7 @@ def _regression(old: Floats, new: Floats) -> Affine:
     return Affine(weights, new.mean(axis=0) - mean @ weights)
 
 
-def _heard_by_both(old: Extractor, new: Extractor, recordings: Sequence[Path]) -> tuple[Floats, Floats]:
+def _embedded_by_both(old: Extractor, new: Extractor, recordings: Sequence[Path]) -> tuple[Floats, Floats]:
     pairs = []
     for samples in _variants(recordings):
         with suppress(NoSpeechError):

@@ -5,10 +5,10 @@ from streamclust.audio.speech import SpeechDetector
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
-from streamclust.embedding.ivector import Background, TotalVariability
+from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.onnx import OnnxNetwork
-from streamclust.embedding.tdnn import Affine, Block, Tdnn
-from streamclust.embedding.ubm import Ubm
+from streamclust.embedding.tdnn import Affine, ResidualBlock, Tdnn
+from streamclust.embedding.ubm import Background, Ubm
 from streamclust.embedding.whitening import Whitening
 from streamclust.mlp import Mlp
 from streamclust.model.backend import Backend
@@ -37,7 +37,7 @@ SCHEMA: dict[type, dict[str, str]] = {
     Whitening: _keys("mean matrix"),
     OnnxNetwork: _keys("onnx"),
     Tdnn: _keys("entry blocks spread attention exit"),
-    Block: _keys("narrow taps widen squeeze excite"),
+    ResidualBlock: _keys("narrow taps widen squeeze excite"),
     Affine: _keys("weights bias"),
     Mlp: _keys("weights biases"),
     Backend: _keys("plda linkage arrival estimator", familiarity="out_of_domain"),

@@ -31,8 +31,10 @@ def write_rttm(path: Path, transcripts: Mapping[str, Transcript]) -> None:
             for label, turn in zip(labels, transcript.turns, strict=True):
                 start = end if label.time is None else label.time - origin
                 end = start + (label.duration or 0.0)
-                if label.status == "labelled":
-                    file.write(rttm_line(stream, start, end, str(turn.speaker)) + "\n")
+                for part in turn.parts() if label.status == "labelled" else ():
+                    file.write(
+                        rttm_line(stream, start + part.start, start + part.end, str(part.speaker)) + "\n"
+                    )
 
 
 def write_csv(path: Path, transcripts: Mapping[str, Transcript]) -> None:

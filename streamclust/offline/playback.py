@@ -6,7 +6,7 @@ from streamclust.model.model import Model
 from streamclust.sources.arrival import Arrival, Item
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Event
-from streamclust.stream.frontend import EmbeddedSegment, hear
+from streamclust.stream.frontend import embed_segments
 from streamclust.stream.settings import StreamSettings
 
 _BATCH_SEGMENTS = 32
@@ -22,24 +22,23 @@ def play(
     """
     streams = {} if streams is None else streams
     unsettled: dict[str, Stream] = {}  # those with a label after their last clustering
-    for item, hearing in _heard(items, model):
-        if item.stream not in streams:
-            streams[item.stream] = Stream(item.stream, model, settings)
-        stream = unsettled[item.stream] = streams[item.stream]
-        if isinstance(item, Arrival):
-            yield stream.add(item.segment, hearing=hearing), item.speaker
-        else:
-            yield item, None
-        if stream.due:
-            yield unsettled.pop(item.stream).recluster(), None
+    for batch in _batches(items):
+        segments = [item.segment for item in batch if isinstance(item, Arrival)]
+        embedded = iter(embed_segments(model.extractor, segments))
+        for item in batch:
+            if item.stream not in streams:
+                streams[item.stream] = Stream(item.stream, model, settings)
+            stream = unsettled[item.stream] = streams[item.stream]
+            if not isinstance(item, Arrival):
+                yield item, None
+                continue
+            label, *clusterings = stream.feed(next(embedded))
+            yield label, item.speaker
+            for clustering in clusterings:
+                del unsettled[item.stream]
+                yield clustering, None
     for stream in unsettled.values():
         yield stream.recluster(), None
-
-
-def _heard(items: Iterable[Item], model: Model) -> Iterator[tuple[Item, EmbeddedSegment | None]]:
-    for batch in _batches(items):
-        hearings = iter(hear(model.extractor, [item.segment for item in batch if isinstance(item, Arrival)]))
-        yield from ((item, next(hearings) if isinstance(item, Arrival) else None) for item in batch)
 
 
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:

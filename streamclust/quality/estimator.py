@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.backend.linkage import Linkage
-from streamclust.backend.window import Window
+from streamclust.backend.scorer import Scorer
 from streamclust.mlp import Mlp
 from streamclust.quality.features import cluster_features, layout_features, window_features
 
@@ -33,8 +32,8 @@ class Estimator:
     asp: Mlp
     k_low: Mlp
 
-    def estimate(self, window: Window, linkage: Linkage, labels: Indices) -> Estimate:
-        return self.weigh(cluster_features(window, linkage, labels), layout_features(window, labels), labels)
+    def estimate(self, scorer: Scorer, labels: Indices) -> Estimate:
+        return self.weigh(cluster_features(scorer, labels), layout_features(scorer.window, labels), labels)
 
     def weigh(self, clusters: Floats, layout: Floats, labels: Indices) -> Estimate:
         purity, coverage, one_voice = self.clusters(clusters).T

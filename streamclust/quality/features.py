@@ -10,20 +10,20 @@ from scipy import special
 
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import Link
-from streamclust.backend.linkage import Linkage
+from streamclust.backend.scorer import Scorer, homes_of
 from streamclust.backend.window import MOST_TURNS, Column, Window, mean_cosine
-from streamclust.clustering.agglomerative import bisected
-from streamclust.clustering.labels import compact
+from streamclust.clustering.bisection import bisected
 from streamclust.embedding.geometry import mean_by_cluster, sum_by_cluster
+from streamclust.labels import compact
 from streamclust.quality.validity import validity
 
 _COSINE_SAMPLE = 200  # segments that each is compared with
 _VALIDITY_SAMPLE = 100  # segments; the paper's features cost the square of their number
 
 
-def cluster_features(window: Window, linkage: Linkage, labels: Indices) -> Floats:
+def cluster_features(scorer: Scorer, labels: Indices) -> Floats:
     """One row for each cluster."""
-    sizes = np.bincount(labels)
+    window, sizes = scorer.window, np.bincount(labels)
     tallies = sum_by_cluster(window.tallies, labels, len(sizes))
     columns = [
         np.log(sizes.clip(max=MOST_TURNS / 2)),
@@ -33,8 +33,8 @@ def cluster_features(window: Window, linkage: Linkage, labels: Indices) -> Float
         mean_cosine(tallies),
         tallies[:, Column.LOG_SECONDS : Column.RADIO_USES] / sizes[:, None],
         *_cosine_features(window, labels, sizes),
-        *_turn_features(window, linkage, labels, sizes),
-        *_half_features(window, linkage, labels, sizes),
+        *_turn_features(scorer, labels, sizes),
+        *_half_features(scorer, labels, sizes),
         *_link_features(window, labels, sizes),
         np.tile(window.features, (len(sizes), 1)),
     ]
@@ -77,9 +77,9 @@ def _cosine_features(window: Window, labels: Indices, sizes: Indices) -> list[Fl
     return [means[:, :2], _logit(means[:, :2]), np.sqrt(means[:, 2])]
 
 
-def _turn_features(window: Window, linkage: Linkage, labels: Indices, sizes: Indices) -> list[Floats]:
+def _turn_features(scorer: Scorer, labels: Indices, sizes: Indices) -> list[Floats]:
     """How firmly a cluster's turns belong to it, and how many of the others' may too."""
-    candidates, chances, at_home = linkage.match(window, np.arange(len(labels)), labels)
+    candidates, chances, at_home = scorer.match(np.arange(len(labels)), labels)
     elsewhere = chances * ~at_home
     own = np.where(sizes[labels] == 1, 1 - elsewhere.max(axis=1), np.sum(chances * at_home, axis=1))
     company = 1 + own * (sizes[labels] - 1)
@@ -91,12 +91,11 @@ def _turn_features(window: Window, linkage: Linkage, labels: Indices, sizes: Ind
     return [means, _logit(means[:, :3]), _logit(sizes / (sizes + claimed))]
 
 
-def _half_features(window: Window, linkage: Linkage, labels: Indices, sizes: Indices) -> list[Floats]:
+def _half_features(scorer: Scorer, labels: Indices, sizes: Indices) -> list[Floats]:
     """Whether a cluster's best cut parts two voices, and whether other clusters hold more of either half."""
-    pieces = bisected(window, labels)
-    candidates, chances, at_home = linkage.match(window, pieces, labels)
-    homes, piece_sizes = np.zeros(len(chances), int), np.bincount(pieces)
-    homes[pieces] = labels
+    pieces = bisected(scorer.window, labels)
+    candidates, chances, at_home = scorer.match(pieces, labels)
+    homes, piece_sizes = homes_of(pieces, labels), np.bincount(pieces)
     share, elsewhere = piece_sizes / sizes[homes], chances * ~at_home
     whole = np.where(share == 1, 1, np.sum(chances * at_home, axis=1))
     coverage = sizes[homes] / (sizes[homes] + np.sum(elsewhere * sizes[candidates], axis=1))

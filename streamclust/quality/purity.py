@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats
-from streamclust.clustering.labels import numbered
+from streamclust.labels import numbered
 
 
 class Purities(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Floats, Indices
-from streamclust.embedding.geometry import membership, squared_distances, unit_length
+from streamclust.embedding.geometry import mean_by_cluster, squared_distances, sum_by_cluster, unit_length
 
 _TINY = 1e-6
 
@@ -29,21 +29,19 @@ class Validity(NamedTuple):
 
 def validity(vectors: Floats, labels: Indices) -> Validity:
     """`labels` run from 0 with no gaps. Time and memory go with the square of the number of vectors."""
-    member = membership(labels)
-    sizes = member.sum(axis=1)
-    centres = member @ vectors / sizes[:, None]
+    sizes, centres = np.bincount(labels), mean_by_cluster(vectors, labels)
     apart = ~np.eye(len(sizes), dtype=bool)
 
     distances = np.sqrt(squared_distances(vectors, vectors))
     np.fill_diagonal(distances, 0)
-    totals = member @ distances @ member.T
+    totals = sum_by_cluster(sum_by_cluster(distances, labels).T, labels)
     together = labels[:, None] == labels
     between = distances[~together]
     np.fill_diagonal(together, False)
     within = distances[together]
 
     centred, centred_centres = (unit_length(rows - rows.mean(axis=1)[:, None]) for rows in (vectors, centres))
-    dispersion = member @ np.maximum(1 - np.sum(centred * centred_centres[labels], axis=1), 0) / 2
+    dispersion = np.bincount(labels, np.maximum(1 - np.vecdot(centred, centred_centres[labels]), 0)) / 2
     separation = np.maximum(1 - centred_centres @ centred_centres.T, _TINY) / 2
     pairs = np.outer(sizes, sizes)
     scatter = float(dispersion.sum() / 2)

@@ -14,9 +14,9 @@ from streamclust.backend.context import REACH, EmbeddedTurn, find_links, radio_n
 from streamclust.backend.linkage import Comparison, Contacts, Groups, Linkage, compare
 from streamclust.backend.plda import Plda
 from streamclust.backend.window import Column, Window, tally
-from streamclust.clustering.labels import numbered
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.labels import numbered
 from streamclust.mlp import Mlp
 
 _YOUNG_TURNS = 32  # up to which the space is adapted anew whenever the turns have doubled

@@ -1,14 +1,34 @@
 """Every speaker id in use. Those with no segment in the window are the gallery."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
-from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.rows import SpeakerRecord, Turn
+from streamclust.embedding.voiceprint import StoredVoiceprint, Voiceprint
 from streamclust.table import Table
 
 POOLED_SEGMENTS = 50  # a voiceprint weighs no more than this, so that it follows a change of radio
 MAX_RADIOS = 20  # listed for one speaker
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SpeakerRecord:
+    """A speaker id, with what is left of its segments that are no longer in the window.
+
+    A speaker that a user merged into another keeps its record, and is only shown under the other's id. So
+    the merge outlives every re-clustering, however unlike the two may sound.
+    """
+
+    id: str
+    name: str | None = None
+    merged_into: str | None = None
+    voiceprint: StoredVoiceprint | None = None
+    away: bool = False  # it has been out of the window since the voiceprint last took in a segment
+    segments: int = 0
+    seconds: float = 0.0
+    radios: dict[str, int] = field(default_factory=dict)  # segments on each
+    time: float | None = None  # of its last segment, by the sender's clock
+    received: float | None = None
+    sequence: int = 0  # the stream's count of arrivals when its last segment left
 
 
 class SpeakerTable(Table[SpeakerRecord]):
@@ -16,11 +36,11 @@ class SpeakerTable(Table[SpeakerRecord]):
         super().__init__("voice", SpeakerRecord)
 
     def shown(self, id: str) -> SpeakerRecord:
-        """The voice whose id and name this one is shown under."""
+        """The speaker whose id and name this one is shown under."""
         return self._rows[self._rows[id].merged_into or id]
 
     def families(self) -> dict[str, list[SpeakerRecord]]:
-        """The voices that are shown under each id."""
+        """The records that are shown under each id."""
         families = defaultdict(list)
         for speaker in self.values():
             families[speaker.merged_into or speaker.id].append(speaker)
@@ -34,7 +54,7 @@ class SpeakerTable(Table[SpeakerRecord]):
         return merged | {speaker.id for speaker in self.values() if speaker.name}
 
     def take_in(self, id: str, other: SpeakerRecord) -> None:
-        """Add another's past to this voice's."""
+        """Add another's past to this speaker's."""
         speaker = self._rows[id]
         if other.voiceprint is None:
             return
@@ -53,20 +73,6 @@ class SpeakerTable(Table[SpeakerRecord]):
                 sequence=later.sequence,
             ),
         )
-
-
-def remains_of(turn: Turn, arrivals: int) -> SpeakerRecord:
-    """What a turn leaves to its voice when it leaves the window."""
-    return SpeakerRecord(
-        id=turn.speaker,
-        voiceprint=turn.voiceprint,
-        segments=1,
-        seconds=turn.duration,
-        radios={} if turn.radio_id is None else {turn.radio_id: 1},
-        time=turn.time,
-        received=turn.received,
-        sequence=arrivals,
-    )
 
 
 def pooled(kept: Voiceprint | None, added: Voiceprint) -> Voiceprint:

@@ -8,13 +8,13 @@ the voices themselves must agree.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from streamclust.arrays import Floats
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.stream.rows import SpeakerRecord, Turn
+from streamclust.speakers.gallery import SpeakerRecord
 
 SameVoice: TypeAlias = Callable[[Sequence[Voiceprint], Sequence[Voiceprint]], Floats]
 
@@ -26,6 +26,21 @@ SAME_VOICE = 7.0  # to join two ids; picking one of n voices takes log(n) more
 RETURNED_VOICE = 7.0  # below it, a returning id is taken back from the segments that got it
 OTHER_VOICE = 0.0  # below it, another voice has crept in under an id that never left
 SETTLED_SEGMENTS = 5  # from before the window, for a voiceprint that can show this
+
+
+class Turn(Protocol):
+    """A labelled segment of the window."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def sequence(self) -> int: ...
+    @property
+    def speaker(self) -> str: ...
+    @property
+    def first_speaker(self) -> str: ...
+    @property
+    def voiceprint(self) -> Voiceprint: ...
 
 
 @dataclass

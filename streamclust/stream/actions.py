@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from streamclust.arrays import Samples
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, InputError, NoSpeechError, SpeakerError
 from streamclust.model.model import Model
@@ -18,6 +19,7 @@ MAX_CURATED = 2000  # named or merged ids in one stream
 
 
 def find(state: StreamState, id_or_name: str) -> str:
+    """The id of the speaker who has this id or name."""
     if id_or_name in state.speakers and state.speakers[id_or_name].merged_into is None:
         return id_or_name
     named = [speaker.id for speaker in state.speakers.values() if speaker.name == id_or_name]
@@ -61,7 +63,9 @@ def erase(state: StreamState, ids: Sequence[str]) -> list[str]:
     return state.erase([speaker.id for id in ids for speaker in families[id]])
 
 
-def enrol(state: StreamState, model: Model, same_voice: SameVoice, name: str, audio: Sequence[bytes]) -> str:
+def enrol(
+    state: StreamState, model: Model, same_voice: SameVoice, name: str, audio: Sequence[bytes | Samples]
+) -> str:
     """Add the audio to the speaker of that name, or to an unnamed one with this voice, or to a new one."""
     name = _checked(name)
     voiceprint = _voiceprint_of(model, audio)
@@ -80,14 +84,17 @@ def enrol(state: StreamState, model: Model, same_voice: SameVoice, name: str, au
     return shown.id
 
 
-def _voiceprint_of(model: Model, audio: Sequence[bytes]) -> Voiceprint:
+def _voiceprint_of(model: Model, audio: Sequence[bytes | Samples]) -> Voiceprint:
+    if isinstance(audio, bytes | bytearray | memoryview) or getattr(audio, "ndim", None) == 1:
+        raise SpeakerError("an enrolment takes a list of recordings: put a single one in a list")
     if not 1 <= len(audio) <= MAX_ENROLMENT_FILES:
         raise SpeakerError(f"an enrolment takes 1 to {MAX_ENROLMENT_FILES} recordings, not {len(audio)}")
     voiceprints = {}  # by recording, so that one given twice counts once
     for number, recording in enumerate(audio, 1):
         try:
-            voiceprints[recording] = model.extractor.embed(Segment(recording).samples())
-        except (AudioError, NoSpeechError) as error:
+            segment = Segment(recording)
+            voiceprints[segment.digest] = model.extractor.embed(segment.samples())
+        except (AudioError, InputError, NoSpeechError) as error:
             raise SpeakerError(f"recording {number} cannot be enrolled: {error}") from error
     return Voiceprint.pool(list(voiceprints.values()))
 

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import Self
 
+from streamclust.arrays import Samples
 from streamclust.errors import InputError
 from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 from streamclust.stream import actions, expiry, reports
 from streamclust.stream.events import ClusteringEvent, Event, KnownSpeaker, LabelEvent, rejected
-from streamclust.stream.frontend import EmbeddedSegment
+from streamclust.stream.frontend import EmbeddedSegment, embed_segments
 from streamclust.stream.labeller import Labeller
 from streamclust.stream.migration import upgrade
 from streamclust.stream.names import check_stream_name
@@ -22,6 +24,15 @@ from streamclust.stream.state import StreamState
 from streamclust.table import Changes, RecordKey
 
 MIN_BATCH = 4  # new segments that a re-clustering waits for, however small the window is
+_SMALL_WINDOW = 100  # segments: it is re-clustered in a moment
+
+
+class Pace(Enum):
+    """How soon a caller wants new segments re-clustered."""
+
+    BATCHED = auto()  # once they are a share of the window, which bounds the work for each
+    EAGER = auto()  # at once while the window is small, for someone who is watching
+    NOW = auto()  # the traffic has paused or ended, or a label has waited too long
 
 
 class Stream:
@@ -38,28 +49,27 @@ class Stream:
         self.settings = settings or StreamSettings()
         self._state = StreamState(self.settings, self.model.extractor_fingerprint)
         self._labeller = Labeller(self.model, self._state)
-        self._records = Records(self._state)
+        self._records = Records(self._state, self.model.extractor.layout)
 
-    def feed(self, segment: Segment | bytes) -> list[Event]:
+    def feed(self, segment: Segment | bytes | EmbeddedSegment) -> list[Event]:
         """The segment's label, and then a clustering if one has become due."""
         label = self.add(segment)
         return [label, self.recluster()] if self.due else [label]
 
-    def add(
-        self, segment: Segment | bytes, now: float | None = None, hearing: EmbeddedSegment | None = None
-    ) -> LabelEvent:
-        """Label a segment, whatever it holds. Expiry counts from `now`, or else from the next `expire`.
-
-        `hearing` is what `hear` made of the segment, if it was heard in a batch.
-        """
-        if not isinstance(segment, Segment):
+    def add(self, segment: Segment | bytes | EmbeddedSegment, now: float | None = None) -> LabelEvent:
+        """Label a segment, whatever it holds. Expiry counts from `now`, or else from the next `expire`."""
+        embedded = segment if isinstance(segment, EmbeddedSegment) else None
+        if isinstance(segment, EmbeddedSegment):
+            segment = segment.segment
+        elif not isinstance(segment, Segment):
             segment = Segment(segment)
         try:
             segment.check()
         except InputError as error:
             time = segment.time if math.isfinite(segment.time or 0) else None
             return rejected(self.name, segment.sent_id, str(error), segment.source, time)
-        record = self._labeller.label(segment, now, hearing)
+        if not (record := self._labeller.recall(segment)):
+            record = self._labeller.label(embedded or embed_segments(self.model.extractor, [segment])[0], now)
         return reports.label_event(self.name, self._state, segment, record)
 
     @property
@@ -70,8 +80,13 @@ class Stream:
     @property
     def due(self) -> bool:
         """Whether enough of the window is new to cluster it again."""
-        batch = max(MIN_BATCH, self.settings.growth * len(self._state.window))
-        return self.waiting >= min(batch, self.settings.window)
+        return self.is_due(Pace.BATCHED)
+
+    def is_due(self, pace: Pace) -> bool:
+        size = len(self._state.window)
+        if pace is Pace.NOW or (pace is Pace.EAGER and size <= _SMALL_WINDOW):
+            return self.waiting > 0
+        return self.waiting >= min(max(MIN_BATCH, self.settings.growth * size), self.settings.window)
 
     @property
     def clustering(self) -> ClusteringEvent | None:
@@ -113,8 +128,8 @@ class Stream:
         actions.name(self._state, actions.find(self._state, id), name)
         self._announce()
 
-    def enrol(self, name: str, audio: Sequence[bytes]) -> str:
-        """Learn a named voice from audio files, and return its id."""
+    def enrol(self, name: str, audio: Sequence[bytes | Samples]) -> str:
+        """Learn a named voice from audio files or samples, and return its id."""
         id = actions.enrol(self._state, self.model, self._labeller.assigner.same_voice, name, audio)
         self._announce()
         return id

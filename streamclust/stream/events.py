@@ -113,8 +113,12 @@ class ClusteringEvent(Message):
     candidates: list[Candidate] = []
 
     def speaker_of(self, segment: str, earlier: str) -> str | None:
-        """Who a segment belongs to now, even if it has left the window. None if its voice is forgotten."""
-        return self.labels.get(segment) or self.retired.get(earlier, earlier)
+        """Who a segment belongs to now. One that has left the window follows only `heir_of`."""
+        return self.labels.get(segment) or self.heir_of(earlier)
+
+    def heir_of(self, speaker: str) -> str | None:
+        """The id itself unless it is among the recently ended; None if its speaker is forgotten."""
+        return self.retired.get(speaker, speaker)
 
 
 Event: TypeAlias = LabelEvent | ClusteringEvent

@@ -1,4 +1,4 @@
-"""What can be told of a segment before any stream is asked."""
+"""The front end: from a segment to its voiceprints. It keeps no state, and asks nothing of any stream."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,34 +9,32 @@ import numpy as np
 from streamclust.arrays import Samples
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.signature import sign
-from streamclust.embedding.extractor import Extracted, Extractor, SegmentStats
+from streamclust.embedding.embedder import SegmentStats
+from streamclust.embedding.extractor import Extracted, Extractor
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, NoSpeechError
+from streamclust.speakers.parts import Stretch
 from streamclust.stream.segment import Segment
 
 _MOST_CUTS = 2  # deep, so that a segment has at most four parts
 
 
-class Stretch(NamedTuple):
-    """A part of a segment that may be another voice than its neighbours. Times are seconds within it."""
-
-    start: float
-    end: float
-    voiceprint: Voiceprint
-
-
 class EmbeddedSegment(NamedTuple):
+    segment: Segment
     duration: float | None  # seconds; None if the audio cannot be decoded
     voiceprint: Voiceprint | None
-    signature: bytes
-    reason: str | None  # why there is no voiceprint
+    signature: bytes = b""
+    reason: str | None = None  # why there is no voiceprint
     stretches: Sequence[Stretch] = ()  # they make up the segment, if its voice may change
 
 
-def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[EmbeddedSegment]:
-    """The same in any batch. Each step is taken for all segments before the next, which is quicker."""
+def embed_segments(extractor: Extractor, segments: Sequence[Segment]) -> list[EmbeddedSegment]:
+    """The same in any batch. Each step is taken for all segments before the next, which is quicker.
+
+    A segment's own voiceprint stands in for its audio's. Raises InputError if it does not fit.
+    """
     samples: dict[int, Samples] = {}
-    heard: dict[int, SegmentStats] = {}
+    stats: dict[int, SegmentStats] = {}
     reasons: dict[int, str] = {}
     for place, segment in enumerate(segments):
         try:
@@ -44,12 +42,14 @@ def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[EmbeddedSegm
         except AudioError as error:
             reasons[place] = str(error)
     voiceprints = {place: given for place in samples if (given := segments[place].voiceprint)}
+    for given in voiceprints.values():
+        given.check(extractor.layout)
     for place in samples.keys() - voiceprints.keys():
         try:
-            heard[place] = extractor.hear(samples[place])
+            stats[place] = extractor.analyse(samples[place])
         except NoSpeechError as error:
             reasons[place] = str(error)
-    extracted = dict(zip(heard, extractor.extract([*heard.values()]), strict=True)) if heard else {}
+    extracted = dict(zip(stats, extractor.extract([*stats.values()]), strict=True)) if stats else {}
     voiceprints |= {place: each.voiceprint for place, each in extracted.items()}
     stretches = {
         place: _stretches(extractor, samples[place], 0, each)
@@ -58,6 +58,7 @@ def hear(extractor: Extractor, segments: Sequence[Segment]) -> list[EmbeddedSegm
     }
     return [
         EmbeddedSegment(
+            segments[place],
             len(samples[place]) / SAMPLE_RATE if place in samples else None,
             voiceprints.get(place),
             sign(samples[place]) if place in voiceprints else b"",
@@ -75,7 +76,7 @@ def _stretches(
     if whole.change and cuts:
         sides = np.split(samples, [whole.change])
         with suppress(NoSpeechError):
-            first, second = extractor.extract([extractor.hear(side) for side in sides])
+            first, second = extractor.extract([extractor.analyse(side) for side in sides])
             return [
                 *_stretches(extractor, sides[0], start, first, cuts - 1),
                 *_stretches(extractor, sides[1], start + whole.change, second, cuts - 1),

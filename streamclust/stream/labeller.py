@@ -1,4 +1,4 @@
-"""A segment's way from its arrival to its label."""
+"""From an embedded segment to its label on arrival."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,13 +6,14 @@ from typing import Any
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.model.model import Model
 from streamclust.speakers.assigner import Assignment, OnlineAssigner
+from streamclust.speakers.gallery import SpeakerRecord
+from streamclust.speakers.parts import Stretch, voices_among
 from streamclust.speakers.tracking import RETURN_CONFIDENCE
 from streamclust.stream.events import Part
-from streamclust.stream.frontend import EmbeddedSegment, Stretch, hear
+from streamclust.stream.frontend import EmbeddedSegment
 from streamclust.stream.names import MAX_ID_LENGTH
-from streamclust.stream.parts import voices_among
 from streamclust.stream.reclustering import build_assigner
-from streamclust.stream.rows import SegmentRecord, SpeakerRecord, Turn
+from streamclust.stream.rows import SegmentRecord, Turn
 from streamclust.stream.segment import Segment
 from streamclust.stream.state import StreamState
 
@@ -43,20 +44,20 @@ class Labeller:
     def assigner(self, assigner: OnlineAssigner) -> None:
         self._assigner = assigner
 
-    def label(self, segment: Segment, now: float | None, hearing: EmbeddedSegment | None) -> SegmentRecord:
-        """Label and remember a segment, unless it is remembered already."""
-        digest = segment.digest[:DIGEST_DIGITS]
-        id = self._id_for(segment.sent_id, digest)
-        if known := self._state.find(id):
-            return known
-        hearing = hearing or hear(self._model.extractor, [segment])[0]
-        record = self._record(segment, hearing, id, digest, now)
+    def recall(self, segment: Segment) -> SegmentRecord | None:
+        """What became of this very segment, if it came before."""
+        return self._state.find(self._id_for(segment))
+
+    def label(self, embedded: EmbeddedSegment, now: float | None) -> SegmentRecord:
+        """Label and remember a segment that is not recalled."""
+        record = self._record(embedded, now)
         if gone := self._state.admit(record):
             self.assigner.rename(dict.fromkeys(gone))
         return record
 
-    def _id_for(self, sent_id: str, digest: str) -> str:
+    def _id_for(self, segment: Segment) -> str:
         """The id under which this audio was seen or, failing that, the first that is free."""
+        sent_id, digest = segment.sent_id, segment.digest[:DIGEST_DIGITS]
         ids = [sent_id] + [
             f"{sent_id[: MAX_ID_LENGTH - digits - 1]}-{digest[:digits]}"
             for digits in (SUFFIX_DIGITS, DIGEST_DIGITS)
@@ -65,10 +66,9 @@ class Labeller:
         seen = [id for id, holder in holders.items() if holder and holder.digest == digest]
         return (seen or [id for id in ids if holders[id] is None] or ids[-1:])[0]
 
-    def _record(
-        self, segment: Segment, hearing: EmbeddedSegment, id: str, digest: str, now: float | None
-    ) -> SegmentRecord:
-        state, (duration, voiceprint, signature, reason, stretches) = self._state, hearing
+    def _record(self, embedded: EmbeddedSegment, now: float | None) -> SegmentRecord:
+        state, (segment, duration, voiceprint, signature, reason, stretches) = self._state, embedded
+        id, digest = self._id_for(segment), segment.digest[:DIGEST_DIGITS]
         facts: dict[str, Any] = {"id": id, "digest": digest, "time": segment.time, "duration": duration}
         facts |= {"sequence": state.progress.arrivals + 1, "revision": state.revision}
         if duration is None:

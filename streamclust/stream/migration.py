@@ -6,9 +6,10 @@ from dataclasses import replace
 from streamclust.errors import StateError
 from streamclust.model.conversion import Conversion, before_tdnn
 from streamclust.model.model import Model
+from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.records import CLUSTERING, PROGRESS, read_progress, reading
-from streamclust.stream.rows import RECORD_FORMAT, Progress, SpeakerRecord, Turn
+from streamclust.stream.rows import RECORD_FORMAT, Progress, Turn
 from streamclust.table import RecordKey, codec
 
 OUTDATED = "the model has changed, and the window has not been clustered since"
@@ -46,7 +47,7 @@ def migrate(
         for key, record in records.items():
             if conversion and key[0] in _WITH_VOICEPRINT:
                 rows = codec(_WITH_VOICEPRINT[key[0]])
-                if (row := rows.validate_json(record)).voiceprint:
+                if (row := rows.validate_json(record, context=conversion.source)).voiceprint:
                     migrated[key] = rows.dump_json(replace(row, voiceprint=conversion(row.voiceprint)))
     return migrated
 

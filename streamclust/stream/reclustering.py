@@ -6,14 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from streamclust.clustering.labels import numbered
+from streamclust.clustering.search import Start
+from streamclust.clustering.searches import SEARCHES
+from streamclust.labels import numbered
 from streamclust.model.model import Model
 from streamclust.quality.result import ClusteringResult
-from streamclust.quality.selection import assess, cluster_window
 from streamclust.speakers.assigner import OnlineAssigner
+from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.tracking import Match, match_ids
-from streamclust.stream.rows import SpeakerRecord, Turn
+from streamclust.stream.rows import Turn
 from streamclust.stream.settings import StreamSettings
+
+_WIDE_SEARCH_EVERY = 3  # re-clusterings
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,12 @@ class Job:
         backend, settings = self.model.backend, self.settings
         turns = [turn.embedded for turn in self.turns]
         previous = numbered([turn.speaker for turn in self.turns])
-        clustering = cluster_window(backend, turns, previous, settings.method, settings.min_k, self.number)
+        start, rng = (
+            Start(previous, self.number % _WIDE_SEARCH_EVERY == 0),
+            np.random.default_rng(self.number),
+        )
+        proposals = SEARCHES[settings.method](backend.scorer(turns, previous), start, rng)
+        clustering = backend.selector(settings.min_k).choose(proposals)
         labels = clustering.labels.tolist()
 
         space = cache(lambda: build_assigner(self.model, self.turns, [*map(str, labels)], []))  # often unused
@@ -48,18 +57,20 @@ class Job:
         shown = self._shown(match)
         if not np.array_equal(numbered(shown), numbered(labels)):
             # Names or merges overruled the clustering, and the estimate must be of what is published.
-            overruled = assess(backend, turns, numbered(shown), settings.min_k)
-            clustering = replace(overruled, method=clustering.method, candidates=clustering.candidates)
+            clustering = replace(self._assess(match, clustering.method), candidates=clustering.candidates)
         return self._result(match, clustering)
 
     def assess_as_is(self, method: str | None = None) -> "JobResult":
         """Estimate the quality of the labels as they stand, which `method` had made."""
         match = Match({turn.id: turn.speaker for turn in self.turns})
-        if not self.turns:
-            return self._result(match, None)
-        turns = [turn.embedded for turn in self.turns]
-        clustering = assess(self.model.backend, turns, numbered(self._shown(match)), self.settings.min_k)
-        return self._result(match, replace(clustering, method=method or self.settings.method))
+        return self._result(
+            match, self._assess(match, method or self.settings.method) if self.turns else None
+        )
+
+    def _assess(self, match: Match, method: str) -> ClusteringResult:
+        backend, labels = self.model.backend, numbered(self._shown(match))
+        scorer = backend.scorer([turn.embedded for turn in self.turns], labels)
+        return backend.selector(self.settings.min_k).assess(scorer, labels, method)
 
     def _shown(self, match: Match) -> list[str]:
         merged_into = {id: speaker.merged_into for id, speaker in self.speakers.items()}

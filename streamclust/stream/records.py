@@ -1,4 +1,4 @@
-"""A stream's memory as small JSON records, for whoever wants to store it."""
+"""A stream's state as small JSON records, for whoever wants to store it."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from operator import attrgetter
 
+from streamclust.embedding.voiceprint import Layout
 from streamclust.errors import StateError
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.rows import RECORD_FORMAT, Progress
@@ -42,10 +43,10 @@ def read_progress(stream: str, records: Mapping[RecordKey, bytes]) -> Progress:
 
 
 class Records:
-    """Knows what the store holds of one memory."""
+    """Knows what the store holds of one stream."""
 
-    def __init__(self, state: StreamState) -> None:
-        self._state = state
+    def __init__(self, state: StreamState, layout: Layout) -> None:
+        self._state, self._layout = state, layout
         self._migrated: Mapping[RecordKey, bytes] = {}
         self._mark_stored()
 
@@ -65,7 +66,7 @@ class Records:
     def load(
         self, stream: str, stored: Mapping[RecordKey, bytes], migrated: Mapping[RecordKey, bytes]
     ) -> None:
-        """Fill an empty memory. `migrated` replaces some of the records, and is among the next changes."""
+        """Fill an empty state. `migrated` replaces some of the records, and is among the next changes."""
         records = {**stored, **migrated}
         self._state.progress = read_progress(stream, records)
         with reading(stream):
@@ -75,15 +76,15 @@ class Records:
 
     def _read(self, records: Mapping[RecordKey, bytes]) -> None:
         state = self._state
-        state.speakers.load(records, order=lambda speaker: int(speaker.id[1:]))
-        state.window.load(records, order=attrgetter("sequence"))
-        state.others.load(records, order=attrgetter("sequence"))
+        state.speakers.load(records, order=lambda speaker: int(speaker.id[1:]), context=self._layout)
+        state.window.load(records, order=attrgetter("sequence"), context=self._layout)
+        state.others.load(records, order=attrgetter("sequence"), context=self._layout)
         if RETIRED in records:
             state.retired = codec(dict[str, str | None]).validate_json(records[RETIRED])
         if CLUSTERING in records:
             state.clustering = ClusteringEvent.model_validate_json(records[CLUSTERING])
         for id in state.window.sizes:
-            state.speakers.shown(id)  # fails if a voice's record is missing
+            state.speakers.shown(id)  # fails if a speaker's record is missing
 
     def _mark_stored(self) -> None:
         state = self._state

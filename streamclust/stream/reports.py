@@ -1,11 +1,11 @@
-"""A stream's memory as others see it: events, the list of speakers and the window."""
+"""A stream's state as others see it: events, the list of speakers and the window."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.speakers.gallery import MAX_RADIOS
+from streamclust.speakers.gallery import MAX_RADIOS, SpeakerRecord
 from streamclust.stream.events import (
     Candidate,
     ClusteringEvent,
@@ -16,7 +16,7 @@ from streamclust.stream.events import (
     Speaker,
 )
 from streamclust.stream.reclustering import JobResult
-from streamclust.stream.rows import SegmentRecord, SpeakerRecord, Turn
+from streamclust.stream.rows import SegmentRecord, Turn
 from streamclust.stream.segment import Segment
 from streamclust.stream.state import StreamState
 

@@ -1,30 +1,14 @@
 """What a stream remembers. Rows are frozen, so a re-clustering in another thread can hold on to them."""
 
-import base64
-from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeAlias
+from dataclasses import dataclass
 
-import numpy as np
-from pydantic import ConfigDict, PlainSerializer, PlainValidator, with_config
+from pydantic import ConfigDict, with_config
 
 from streamclust.backend.context import EmbeddedTurn
-from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.embedding.voiceprint import StoredVoiceprint
 from streamclust.stream.events import LabelStatus, Part
 
 RECORD_FORMAT = 2  # raise it when a stored row, or the audio signature in it, changes its meaning
-
-
-def _pack(voiceprint: Voiceprint) -> tuple[str, float, int, float]:
-    vector = base64.b64encode(voiceprint.vector.astype("<f2").tobytes()).decode()
-    return vector, float(voiceprint.speech_seconds), voiceprint.segments, voiceprint.halves
-
-
-def _unpack(packed: Any) -> Voiceprint:
-    vector, *rest = packed
-    return Voiceprint(np.frombuffer(base64.b64decode(vector), "<f2"), *rest)
-
-
-StoredVoiceprint: TypeAlias = Annotated[Voiceprint, PlainValidator(_unpack), PlainSerializer(_pack)]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,7 +23,7 @@ class SegmentRecord:
     time: float | None
     duration: float | None = None
     speech_seconds: float | None = None
-    speaker: str | None = None  # the id of a Voice
+    speaker: str | None = None  # the id of a SpeakerRecord
     confidence: float | None = None
     reason: str | None = None
     duplicate_of: str | None = None
@@ -63,27 +47,6 @@ class Turn(SegmentRecord):
     @property
     def embedded(self) -> EmbeddedTurn:
         return EmbeddedTurn(self.voiceprint, self.time, self.duration, self.radio_id)
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class SpeakerRecord:
-    """A speaker id, with what is left of its segments that are no longer in the window.
-
-    A voice that a user merged into another stays a voice, and is only shown under the other's id. So the
-    merge outlives every re-clustering, however unlike the two may sound.
-    """
-
-    id: str
-    name: str | None = None
-    merged_into: str | None = None
-    voiceprint: StoredVoiceprint | None = None
-    away: bool = False  # it has been out of the window since the voiceprint last took in a segment
-    segments: int = 0
-    seconds: float = 0.0
-    radios: dict[str, int] = field(default_factory=dict)  # segments on each
-    time: float | None = None  # of its last segment, by the sender's clock
-    received: float | None = None
-    sequence: int = 0  # the stream's count of arrivals when its last segment left
 
 
 @dataclass(slots=True, kw_only=True)

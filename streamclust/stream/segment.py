@@ -37,6 +37,11 @@ class Segment:
         if not isinstance(self.audio, bytes | bytearray | memoryview | np.ndarray):
             kind = type(self.audio).__name__
             raise InputError(f"audio must be a file's bytes (path.read_bytes()) or samples, not {kind}")
+        if isinstance(self.audio, bytearray | memoryview):  # a copy, as the caller may fill its buffer again
+            object.__setattr__(self, "audio", bytes(self.audio))
+        if not isinstance(self.voiceprint, Voiceprint | None):
+            kind = type(self.voiceprint).__name__
+            raise InputError(f"voiceprint must be one that the model's extractor made, not {kind}")
         if not isinstance(self.time, numbers.Real | None):
             raise InputError(f"time must be epoch seconds, not {type(self.time).__name__}")
         for name in ("id", "radio_id"):  # recorders number them

@@ -6,129 +6,22 @@ from dataclasses import fields, replace
 from itertools import takewhile
 
 from streamclust.audio.signature import SignatureIndex
-from streamclust.speakers.gallery import SpeakerTable, remains_of
+from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable
 from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.rows import Progress, SegmentRecord, SpeakerRecord, Turn
+from streamclust.stream.rows import Progress, SegmentRecord, Turn
 from streamclust.stream.settings import StreamSettings
 from streamclust.table import Table
 
 MAX_RETIRED = 200  # ended ids that a clustering still lists
-PASSER_BY_SEGMENTS = 2  # a full gallery first lets go of voices that were heard no more often
-
-
-class StreamState:
-    def __init__(self, settings: StreamSettings, extractor: str) -> None:
-        self.settings = settings
-        self.progress = Progress(extractor=extractor)
-        self.window = Turns()
-        self.others = Table("receipt", SegmentRecord)  # of recent segments that are not in the window
-        self.speakers = SpeakerTable()
-        self.retired: dict[str, str | None] = {}  # oldest first; replaced, never changed in place
-        self.clustering: ClusteringEvent | None = None
-
-    @property
-    def revision(self) -> int:
-        return self.clustering.revision if self.clustering else 0
-
-    def find(self, id: str) -> SegmentRecord | None:
-        return self.window.get(id) or self.others.get(id)
-
-    def issue(self) -> str:
-        """A speaker id that this stream has never used."""
-        self.progress.speakers += 1
-        id = f"S{self.progress.speakers}"
-        self.speakers.put(id, SpeakerRecord(id=id))
-        return id
-
-    def admit(self, record: SegmentRecord) -> list[str]:
-        """Remember an arrival. Return the voices that had to go to make room."""
-        self.progress.arrivals = record.sequence
-        if isinstance(record, Turn):
-            self.window.put(record.id, record)
-        else:
-            self.others.put(record.id, record)
-        return self.make_room()
-
-    def make_room(self) -> list[str]:
-        """Bring the window, the receipts and the gallery within their bounds. Return the voices that went."""
-        someone_left = False
-        while len(self.window) > self.settings.window:
-            turn = self.window.pop(self.window.oldest().id)
-            self.speakers.take_in(turn.speaker, remains_of(turn, self.progress.arrivals))
-            away = turn.speaker not in self.window.sizes
-            self.speakers.put(turn.speaker, replace(self.speakers[turn.speaker], away=away))
-            someone_left |= away
-            kept = {field.name: getattr(turn, field.name) for field in fields(SegmentRecord)}
-            self.others.put(turn.id, replace(SegmentRecord(**kept), sequence=self.progress.arrivals))
-        while len(self.others) > self.settings.window:
-            self.others.pop(self.others.oldest().id)
-        return self.trim_gallery() if someone_left else []
-
-    def trim_gallery(self) -> list[str]:
-        """Return the voices that went."""
-        gallery = [
-            family
-            for id, family in self.speakers.families().items()
-            if not self.speakers[id].name and not any(speaker.id in self.window.sizes for speaker in family)
-        ]
-        gallery.sort(key=_worth)
-        gone = [
-            speaker.id
-            for family in gallery[: max(0, len(gallery) - self.settings.gallery)]
-            for speaker in family
-        ]
-        if gone:
-            self.erase(gone)
-        return gone
-
-    def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
-        """Give turns, by id, other speakers, and end each voice that is merged into another."""
-        present = list(self.window.sizes)
-        for id, speaker in labels.items():
-            if self.window[id].speaker != speaker:
-                self.window.put(id, replace(self.window[id], speaker=speaker))
-        for id, into in merged.items():
-            if self.speakers[id].merged_into is None:  # otherwise it was retired when the user merged it
-                self.retire(id, self.speakers.shown(into).id)
-            self.speakers.take_in(into, self.speakers.pop(id))
-        for id in present:
-            if id in self.speakers and id not in self.window.sizes:
-                self.speakers.put(id, replace(self.speakers[id], away=True))
-        for record in list(self.others.values()):
-            if record.speaker is not None:
-                original = self.window.get(record.duplicate_of) if record.duplicate_of else None
-                speaker = original.speaker if original else merged.get(record.speaker, record.speaker)
-                if speaker != record.speaker:
-                    self.others.put(record.id, replace(record, speaker=speaker))
-
-    def erase(self, ids: Collection[str]) -> list[str]:
-        """Remove whole families of voices with all their segments, and return the ids of those."""
-        gone = set(ids)
-        turns = [turn.id for turn in self.window.values() if turn.speaker in gone]
-        others = [record.id for record in self.others.values() if record.speaker in gone]
-        for id in turns:
-            self.window.pop(id)
-        for id in others:
-            self.others.pop(id)
-        for id in ids:
-            if self.speakers.pop(id).merged_into is None:
-                self.retire(id, None)
-        return others + turns
-
-    def retire(self, id: str, into: str | None) -> None:
-        earlier = [(old, into if heir == id else heir) for old, heir in self.retired.items()]
-        self.retired = dict([*earlier, (id, into)][-MAX_RETIRED:])
-
-
-def _worth(family: list[SpeakerRecord]) -> tuple[bool, int]:
-    regular = sum(speaker.segments for speaker in family) > PASSER_BY_SEGMENTS
-    return regular, max(speaker.sequence for speaker in family)
+PASSER_BY_SEGMENTS = 2  # a full gallery first lets go of speakers that were heard no more often
 
 
 class Turns(Table[Turn]):
+    """The window: the recent labelled segments, oldest first."""
+
     def __init__(self) -> None:
         super().__init__("turn", Turn)
-        self.sizes: Counter[str] = Counter()  # turns of each voice
+        self.sizes: Counter[str] = Counter()  # turns of each speaker
         self._digests: dict[str, str] = {}
         self._signatures = SignatureIndex()
 
@@ -161,3 +54,126 @@ class Turns(Table[Turn]):
         self.sizes[turn.speaker] -= 1
         if not self.sizes[turn.speaker]:
             del self.sizes[turn.speaker]
+
+
+class StreamState:
+    def __init__(self, settings: StreamSettings, extractor: str) -> None:
+        self.settings = settings
+        self.progress = Progress(extractor=extractor)
+        self.window = Turns()
+        self.others = Table("receipt", SegmentRecord)  # of recent segments that are not in the window
+        self.speakers = SpeakerTable()
+        self.retired: dict[str, str | None] = {}  # oldest first; replaced, never changed in place
+        self.clustering: ClusteringEvent | None = None
+
+    @property
+    def revision(self) -> int:
+        return self.clustering.revision if self.clustering else 0
+
+    def find(self, id: str) -> SegmentRecord | None:
+        return self.window.get(id) or self.others.get(id)
+
+    def issue(self) -> str:
+        """A speaker id that this stream has never used."""
+        self.progress.speakers += 1
+        id = f"S{self.progress.speakers}"
+        self.speakers.put(id, SpeakerRecord(id=id))
+        return id
+
+    def admit(self, record: SegmentRecord) -> list[str]:
+        """Remember an arrival. Return the speakers that had to go to make room."""
+        self.progress.arrivals = record.sequence
+        if isinstance(record, Turn):
+            self.window.put(record.id, record)
+        else:
+            self.others.put(record.id, record)
+        return self.make_room()
+
+    def make_room(self) -> list[str]:
+        """Bring the window, the others and the gallery within their bounds. Return the speakers that went."""
+        someone_left = False
+        while len(self.window) > self.settings.window:
+            turn = self.window.pop(self.window.oldest().id)
+            self.speakers.take_in(turn.speaker, _remains_of(turn, self.progress.arrivals))
+            away = turn.speaker not in self.window.sizes
+            self.speakers.put(turn.speaker, replace(self.speakers[turn.speaker], away=away))
+            someone_left |= away
+            kept = {field.name: getattr(turn, field.name) for field in fields(SegmentRecord)}
+            self.others.put(turn.id, replace(SegmentRecord(**kept), sequence=self.progress.arrivals))
+        while len(self.others) > self.settings.window:
+            self.others.pop(self.others.oldest().id)
+        return self.trim_gallery() if someone_left else []
+
+    def trim_gallery(self) -> list[str]:
+        """Return the speakers that went."""
+        gallery = [
+            family
+            for id, family in self.speakers.families().items()
+            if not self.speakers[id].name and not any(speaker.id in self.window.sizes for speaker in family)
+        ]
+        gallery.sort(key=_worth)
+        gone = [
+            speaker.id
+            for family in gallery[: max(0, len(gallery) - self.settings.gallery)]
+            for speaker in family
+        ]
+        if gone:
+            self.erase(gone)
+        return gone
+
+    def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
+        """Give turns, by id, other speakers, and end each speaker that is merged into another."""
+        present = list(self.window.sizes)
+        for id, speaker in labels.items():
+            if self.window[id].speaker != speaker:
+                self.window.put(id, replace(self.window[id], speaker=speaker))
+        for id, into in merged.items():
+            if self.speakers[id].merged_into is None:  # otherwise it was retired when the user merged it
+                self.retire(id, self.speakers.shown(into).id)
+            self.speakers.take_in(into, self.speakers.pop(id))
+        for id in present:
+            if id in self.speakers and id not in self.window.sizes:
+                self.speakers.put(id, replace(self.speakers[id], away=True))
+        for record in list(self.others.values()):
+            if record.speaker is not None:
+                original = self.window.get(record.duplicate_of) if record.duplicate_of else None
+                speaker = original.speaker if original else merged.get(record.speaker, record.speaker)
+                if speaker != record.speaker:
+                    self.others.put(record.id, replace(record, speaker=speaker))
+
+    def erase(self, ids: Collection[str]) -> list[str]:
+        """Remove whole families of speakers with all their segments, and return the ids of those."""
+        gone = set(ids)
+        turns = [turn.id for turn in self.window.values() if turn.speaker in gone]
+        others = [record.id for record in self.others.values() if record.speaker in gone]
+        for id in turns:
+            self.window.pop(id)
+        for id in others:
+            self.others.pop(id)
+        for id in ids:
+            if self.speakers.pop(id).merged_into is None:
+                self.retire(id, None)
+        return others + turns
+
+    def retire(self, id: str, into: str | None) -> None:
+        earlier = [(old, into if heir == id else heir) for old, heir in self.retired.items()]
+        self.retired = dict([*earlier, (id, into)][-MAX_RETIRED:])
+
+
+def _remains_of(turn: Turn, arrivals: int) -> SpeakerRecord:
+    """What a turn leaves to its speaker when it leaves the window."""
+    return SpeakerRecord(
+        id=turn.speaker,
+        voiceprint=turn.voiceprint,
+        segments=1,
+        seconds=turn.duration,
+        radios={} if turn.radio_id is None else {turn.radio_id: 1},
+        time=turn.time,
+        received=turn.received,
+        sequence=arrivals,
+    )
+
+
+def _worth(family: list[SpeakerRecord]) -> tuple[bool, int]:
+    regular = sum(speaker.segments for speaker in family) > PASSER_BY_SEGMENTS
+    return regular, max(speaker.sequence for speaker in family)

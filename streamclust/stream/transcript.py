@@ -4,14 +4,27 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from streamclust.quality.purity import purities
-from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, Quality
+from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, Part, Quality
 
 
 @dataclass
-class Entry:
+class TranscriptTurn:
     label: LabelEvent  # as first given
     speaker: str | None  # after corrections
     truth: str | None
+    # For each of the label's parts: its speaker after merges, or None where it is the segment's own.
+    others: list[str | None] = field(default_factory=list)
+
+    def parts(self) -> list[Part]:
+        """Who speaks when within the segment, after corrections."""
+        whole = [Part(start=0, end=self.label.duration or 0, speaker=self.speaker)]
+        pairs = zip(self.label.parts or (), self.others, strict=True)
+        return [part.model_copy(update={"speaker": other or self.speaker}) for part, other in pairs] or whole
+
+    def follow_merges(self, clustering: ClusteringEvent) -> None:
+        """A forgotten speaker keeps its id here."""
+        ids = self.speaker, *self.others
+        self.speaker, *self.others = (id and (clustering.heir_of(id) or id) for id in ids)
 
 
 @dataclass(frozen=True)
@@ -27,11 +40,13 @@ class Checkpoint:
 class Transcript:
     """Of one stream."""
 
-    turns: list[Entry] = field(default_factory=list)
+    turns: list[TranscriptTurn] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
     clustering: ClusteringEvent | None = None  # the latest
-    _labelled: dict[str, Entry] = field(default_factory=dict)
-    _copies: dict[str | None, list[Entry]] = field(default_factory=dict)  # by the id of their original
+    _labelled: dict[str, TranscriptTurn] = field(default_factory=dict)
+    _copies: dict[str | None, list[TranscriptTurn]] = field(
+        default_factory=dict
+    )  # by the id of their original
 
     def take(self, event: Event, truth: str | None = None) -> None:
         """`truth` is who really spoke in a label's segment."""
@@ -44,7 +59,8 @@ class Transcript:
         earlier = self._labelled.get(label.id)
         if earlier and (earlier.label.time, earlier.label.duration) == (label.time, label.duration):
             return  # the same segment again, as when a recorder wrote a call twice
-        turn = Entry(label, label.speaker, truth)
+        others = [None if part.speaker == label.speaker else part.speaker for part in label.parts or ()]
+        turn = TranscriptTurn(label, label.speaker, truth, others)
         self.turns.append(turn)
         if label.status == "labelled":
             self._labelled[label.id] = turn
@@ -52,11 +68,10 @@ class Transcript:
             self._copies.setdefault(label.duplicate_of, []).append(turn)
 
     def _take_clustering(self, clustering: ClusteringEvent) -> None:
-        ended = clustering.retired.keys() - (self.clustering.retired if self.clustering else ())
+        ended = clustering.retired != (self.clustering.retired if self.clustering else {})
         self.clustering = clustering
-        for turn in self.turns if ended else ():  # those that have left the window follow a merge too
-            if turn.speaker in ended:
-                turn.speaker = clustering.retired[turn.speaker] or turn.speaker
+        for turn in self.turns if ended else ():  # those that have left the window too
+            turn.follow_merges(clustering)
         for id in clustering.labels.keys() & self._labelled.keys():
             for turn in self._labelled[id], *self._copies.get(id, ()):
                 turn.speaker = clustering.labels[id]

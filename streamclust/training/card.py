@@ -21,11 +21,7 @@ def model_card(
     origin = f"Kept from the model `{base.fingerprint[:16]}`" if base else "Fitted to that speech"
     rows = {
         "Embedding": f"An i-vector of {rank} from {gaussians} Gaussians"
-        + (
-            f", beside {len(extractor.tdnn.exit.bias)} outputs of a time-delay network"
-            if extractor.tdnn
-            else ""
-        )
+        + (f", beside {extractor.tdnn.size} outputs of a time-delay network" if extractor.tdnn else "")
         + (", fused with the network in `network.onnx`" if extractor.network else ""),
         "Training speech": _amount(fitting),
         "Speech detector and i-vector extractor": origin,

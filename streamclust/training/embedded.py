@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from streamclust.arrays import Floats
-from streamclust.clustering.labels import numbered
-from streamclust.embedding.extractor import Extractor, SegmentStats
+from streamclust.embedding.embedder import SegmentStats
+from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import NoSpeechError, TrainingError
+from streamclust.labels import numbered
 from streamclust.training.plda import Labelled
 from streamclust.training.simulation import Traffic, Voice
 from streamclust.training.workers import Workers
@@ -26,8 +26,7 @@ class EmbeddedTraffic:
     voiceprints: list[Voiceprint]
     voices: list[Voice]
     takes: list[int]
-    neural: list[Floats | None]  # the network's embeddings, before any whitening
-    in_domain: bool = True  # if not, the estimator learns from it, but it does not count as familiar
+    in_domain: bool = True  # if not, the estimator learns from it, but such audio is never called usable
 
 
 def embed_traffic(
@@ -51,16 +50,14 @@ def labelled(embedded: Sequence[EmbeddedTraffic]) -> Labelled:
 
 
 def _embed(extractor: Extractor, traffic: Traffic) -> EmbeddedTraffic:
-    heard: list[SegmentStats] = []
+    stats: list[SegmentStats] = []
     takes = []
     for number, transmissions in enumerate(traffic.transmit()):
         for transmission in transmissions:
             with suppress(NoSpeechError):
-                heard.append(extractor.hear(transmission.samples))
+                stats.append(extractor.analyse(transmission.samples))
                 takes.append(number)
-    batches = (heard[start : start + _BATCH] for start in range(0, len(heard), _BATCH))
+    batches = (stats[start : start + _BATCH] for start in range(0, len(stats), _BATCH))
     voiceprints = [each for batch in batches for each in extractor.voiceprints(batch)]
     voices = [traffic.takes[take].voice for take in takes]
-    return EmbeddedTraffic(
-        voiceprints, voices, takes, [each.neural for each in heard], not traffic.system.site
-    )
+    return EmbeddedTraffic(voiceprints, voices, takes, not traffic.system.site)

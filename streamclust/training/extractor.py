@@ -12,7 +12,8 @@ from streamclust.audio import observations as columns
 from streamclust.audio.features import FRAMES_PER_SECOND, FrontEnd
 from streamclust.audio.observations import observe
 from streamclust.audio.speech import SpeechDetector
-from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor, SegmentStats, measure
+from streamclust.embedding.embedder import SegmentStats
+from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.embedding.whitening import Whitening
@@ -60,14 +61,16 @@ def fit_extractor(
     results = workers.map("Extracting i-vectors", partial(_ivectors, variability), jobs, len(jobs))
     extracted = [each for result in results for each in result]
     whitening = Whitening.fit(np.vstack([ivectors for ivectors, _ in extracted]), recipe.rank)
-    embedded = []
+    extractor, embedded = Extractor(front_end, detector, variability, whitening), []
     for system, (ivectors, conditions) in zip(observed, extracted, strict=True):
-        vectors = np.hstack([whitening.apply(ivectors), conditions]).astype(np.float16)
-        seconds = [len(rows) / FRAMES_PER_SECOND for rows in system.rows]
-        embedded.append(
-            EmbeddedTraffic(list(map(Voiceprint, vectors, seconds)), system.voices, system.takes, [])
-        )
-    return Extractor(front_end, detector, variability, whitening), embedded
+        voiceprints = [
+            Voiceprint.of(
+                extractor.layout, {"ivector": one, "conditions": other}, len(rows) / FRAMES_PER_SECOND
+            )
+            for one, other, rows in zip(whitening.apply(ivectors), conditions, system.rows, strict=True)
+        ]
+        embedded.append(EmbeddedTraffic(voiceprints, system.voices, system.takes))
+    return extractor, embedded
 
 
 def _fit_variability(
@@ -106,8 +109,7 @@ def _observe(front_end: FrontEnd, detector: SpeechDetector, traffic: Traffic) ->
 
 
 def _ivectors(variability: TotalVariability, systems: list[Observed]) -> list[tuple[Floats, Floats]]:
-    background = variability.background
-    return [
-        measure(variability, [SegmentStats.of(rows.astype(np.float32), background) for rows in system.rows])
-        for system in systems
-    ]
+    def stats(rows: Floats) -> SegmentStats:
+        return SegmentStats.of(rows.astype(np.float32), rows[:, :0], variability.background)  # with no bands
+
+    return [variability.measure(list(map(stats, system.rows))) for system in systems]

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
+from streamclust.embedding.geometry import unit_length
 from streamclust.embedding.onnx import OnnxNetwork
 from streamclust.embedding.tdnn import Affine, Tdnn
 from streamclust.embedding.voiceprint import CONDITIONS
@@ -42,17 +44,17 @@ def fuse(
 ) -> tuple[Extractor, Plda]:
     if base.extractor.network:
         raise TrainingError(f"{base.folder} has a network already; start from a model that has none")
-    extractor = replace(base.extractor, network=network)
-    traffic = training_traffic(speech, recipe, rng)
-    embedded = embed_traffic(extractor, *traffic, workers, "Simulating radios")
-    data = labelled(embedded)
-    neural = np.array([each for traffic in embedded for each in traffic.neural])
-    whitening = Whitening.fit(neural, recipe.network_dimensions)
-    known, conditions = np.hsplit(data.stored, [-CONDITIONS])
-    stored = np.hstack([known, whitening.apply(neural), conditions])
-    return replace(extractor, network_whitening=whitening), with_block(
-        base.backend.plda, 2 if base.extractor.tdnn else 1, replace(data, stored=stored)
+    size = len(network.embed(np.random.default_rng(0).standard_normal(SAMPLE_RATE, np.float32)))
+    unwhitened = Whitening(np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
+    extractor = replace(base.extractor, network=network, network_whitening=unwhitened)
+    data = labelled(
+        embed_traffic(extractor, *training_traffic(speech, recipe, rng), workers, "Simulating radios")
     )
+    known, neural, conditions = np.hsplit(data.stored, [-size - CONDITIONS, -CONDITIONS])
+    whitening = Whitening.fit(neural := unit_length(neural), recipe.network_dimensions)
+    data = replace(data, stored=np.hstack([known, whitening.apply(neural), conditions]))
+    plda = with_block(base.backend.plda, len(base.extractor.embedders), data)
+    return replace(extractor, network_whitening=whitening), plda
 
 
 def add_tdnn(

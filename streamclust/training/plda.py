@@ -7,8 +7,9 @@ from scipy import linalg
 
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.plda import Plda, reliability_cues
-from streamclust.clustering.labels import compact
+from streamclust.backend.two_covariance import SufficientStats
 from streamclust.embedding.voiceprint import CONDITIONS
+from streamclust.labels import compact
 
 DIMENSIONS = 100
 BLOCK_DIMENSIONS = 64  # of each embedding, where there are several
@@ -92,9 +93,7 @@ def refit_plda(prior: Plda, data: Labelled, speakers: int) -> Plda:
 
 
 def _averages(vectors: Floats, weights: Floats, groups: Indices) -> Floats:
-    sums = np.zeros((groups.max() + 1, vectors.shape[1]), np.float32)
-    np.add.at(sums, groups, vectors * weights[:, None])
-    return sums / np.bincount(groups, weights).astype(np.float32)[:, None]
+    return SufficientStats(vectors * weights[:, None], weights).grouped(groups).vectors
 
 
 def _scatter(vectors: Floats, weights: Floats, groups: Indices) -> Floats:

@@ -11,8 +11,8 @@ from numpy.random import Generator
 
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import EmbeddedTurn
-from streamclust.clustering.labels import members, numbered
 from streamclust.embedding.geometry import mean_by_cluster, squared_distances
+from streamclust.labels import members, numbered
 from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.realism import on_console, on_duty, on_foreign_system, with_strays
 

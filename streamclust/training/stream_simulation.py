@@ -12,17 +12,16 @@ from scipy import special
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.linkage import Comparison, Linkage
 from streamclust.backend.plda import Plda
-from streamclust.backend.window import Window
-from streamclust.clustering.labels import by_first_appearance, numbered
+from streamclust.backend.scorer import Scorer, homes_of
 from streamclust.clustering.method import Method
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.geometry import sum_by_cluster
+from streamclust.labels import by_first_appearance, numbered
 from streamclust.model.backend import Backend
 from streamclust.model.conversion import Conversion
 from streamclust.model.model import Model
 from streamclust.quality.estimator import ONE_VOICE_SHARE, Estimate, Estimator
 from streamclust.quality.purity import Purities, contingency, purities
-from streamclust.quality.selection import assess
 from streamclust.speakers.assigner import ArrivalClassifier, arrival_features
 from streamclust.stream.engine import Stream
 from streamclust.stream.frontend import EmbeddedSegment
@@ -66,7 +65,9 @@ class TrainingExamples:
     )  # rows of features, then: their share of pairs of one voice
     arrivals: list[Floats] = field(default_factory=list)  # features, then: the match was right; it was new
     clusterings: list[Example] = field(default_factory=list)
-    adaptations: list[tuple[float, float, float]] = field(default_factory=list)  # level, oddness and voices
+    adaptations: list[tuple[float, float, float]] = field(
+        default_factory=list
+    )  # level, mahalanobis and voices
 
 
 @dataclass
@@ -107,8 +108,7 @@ class _Linkage(Linkage):
         rows, slots, partners = rows[kept], slots[kept], partners[kept]
         voices = np.eye(self.truth.window.max() + 1, dtype=np.float32)[self.truth.window]
         own, other = (sum_by_cluster(voices, each) for each in (pieces, clusters))
-        homes = np.zeros(len(own), int)
-        homes[pieces] = clusters
+        homes = homes_of(pieces, clusters)
         rest = other[partners] - own[rows] * (partners == homes[rows])[:, None]
         alike = np.vecdot(own[rows], rest) / (own[rows].sum(axis=1) * rest.sum(axis=1))
         self.truth.examples.pairs.append(
@@ -141,10 +141,10 @@ class _Arrival(ArrivalClassifier):
 class _Estimator(Estimator):
     truth: _Truth
 
-    def estimate(self, window: Window, linkage: Linkage, labels: Indices) -> Estimate:
-        adaptation = window.adaptation
+    def estimate(self, scorer: Scorer, labels: Indices) -> Estimate:
+        adaptation = scorer.window.adaptation
         self.truth.examples.adaptations.append((adaptation.level, adaptation.mahalanobis, adaptation.voices))
-        return super().estimate(window, linkage, labels)
+        return super().estimate(scorer, labels)
 
     def weigh(self, clusters: Floats, layout: Floats, labels: Indices) -> Estimate:
         table = contingency(labels, self.truth.window)  # its rows go by first appearance, as the labels do
@@ -180,7 +180,7 @@ class StreamSimulation:
         rng, examples = np.random.default_rng(self.seed), TrainingExamples()
         for _ in range(self.sessions):
             truth, backend = _Truth(examples, rng, self.trained, rng.lognormal(0, self.temper)), self.backend
-            script, familiar = draw_script(self.traffic, rng), len(examples.adaptations)
+            script, kept = draw_script(self.traffic, rng), len(examples.adaptations)
             if as_upgraded := self.plain and rng.random() < _WITHOUT_TDNN_SHARE:
                 script, backend = self._without_tdnn(script, rng)
             recording = replace(
@@ -199,7 +199,7 @@ class StreamSimulation:
             stream = Stream(model=Model(self.extractor, recording, Path(), "", ""), settings=settings)
             _play(stream, script, truth)
             if as_upgraded:
-                del examples.adaptations[familiar:]
+                del examples.adaptations[kept:]
         return examples
 
     def _without_tdnn(self, script: Script, rng: Generator) -> tuple[Script, Backend]:
@@ -221,7 +221,7 @@ def _play(stream: Stream, script: Script, truth: _Truth) -> None:
     for number, (turn, voice) in enumerate(zip(script.turns, script.voices.tolist(), strict=True)):
         truth.arriving = voice
         segment = Segment(b"%d" % number, str(number), turn.time, turn.radio_id)
-        label = stream.add(segment, hearing=EmbeddedSegment(turn.duration, turn.voiceprint, b"", None))
+        label = stream.add(EmbeddedSegment(segment, turn.duration, turn.voiceprint))
         truth.heard[label.speaker or ""][voice] += 1
         if stream.due:
             _recluster(stream, script.voices, truth)
@@ -248,7 +248,8 @@ def _recluster(stream: Stream, voices: Indices, truth: _Truth) -> None:
     ]
     if truth.rng.random() < _SPOILT_SHARE:
         kept = len(truth.examples.pairs)
-        assess(stream.model.backend, [turn.embedded for turn in job.turns], _spoilt(labels, truth.rng), 0)
+        backend, spoilt = stream.model.backend, _spoilt(labels, truth.rng)
+        backend.estimator.estimate(backend.scorer([turn.embedded for turn in job.turns], spoilt), spoilt)
         del truth.examples.pairs[kept:]  # the linkage would learn that a wide cluster takes anybody
 
 

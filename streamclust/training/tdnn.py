@@ -48,7 +48,7 @@ class Layer(nn.Module):
         return _exported(self.linear).then(_exported(self.norm))
 
 
-class Block(nn.Module):
+class ResidualBlock(nn.Module):
     def __init__(self, dilation: int) -> None:
         super().__init__()
         self.dilation = dilation
@@ -61,16 +61,16 @@ class Block(nn.Module):
         gate: Tensor = self.excite(self.squeeze(change.mean(dim=1, keepdim=True)).relu()).sigmoid()
         return (rows + change * gate).relu()
 
-    def exported(self) -> tdnn.Block:
+    def exported(self) -> tdnn.ResidualBlock:
         narrow, taps, widen = (each.exported() for each in (self.narrow, self.taps, self.widen))
-        return tdnn.Block(narrow, taps, widen, _exported(self.squeeze), _exported(self.excite))
+        return tdnn.ResidualBlock(narrow, taps, widen, _exported(self.squeeze), _exported(self.excite))
 
 
 class TrainableTdnn(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.entry = Layer(3 * FINE_BANDS, _CHANNELS)
-        self.blocks = nn.Sequential(*map(Block, tdnn.DILATIONS))
+        self.blocks = nn.Sequential(*map(ResidualBlock, tdnn.DILATIONS))
         self.spread, self.attention = Layer(_CHANNELS, _POOLED), nn.Linear(_CHANNELS, 1)
         self.pooled_norm, self.exit = nn.BatchNorm1d(2 * _POOLED), Layer(2 * _POOLED, _OUTPUTS)
 
@@ -87,7 +87,7 @@ class TrainableTdnn(nn.Module):
         """The same function on numpy, with each batch normalisation folded into its neighbour."""
         return tdnn.Tdnn(
             self.entry.exported(),
-            tuple(block.exported() for block in self.blocks if isinstance(block, Block)),
+            tuple(block.exported() for block in self.blocks if isinstance(block, ResidualBlock)),
             self.spread.exported(),
             _exported(self.attention),
             _exported(self.pooled_norm).then(self.exit.exported()),

@@ -7,8 +7,8 @@ from numpy.random import Generator
 from scipy.linalg import lapack
 
 from streamclust.arrays import Floats, Indices
-from streamclust.embedding.ivector import Background, TotalVariability
-from streamclust.embedding.ubm import Ubm
+from streamclust.embedding.ivector import TotalVariability
+from streamclust.embedding.ubm import Background, Ubm
 from streamclust.training.workers import Workers
 
 _UBM_FRAMES = 400_000

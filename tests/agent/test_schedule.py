@@ -4,11 +4,13 @@ from streamclust import Stream
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStream
+from tests.speech import turn_wav
 
 
 def busy(waited):
     """A stream that still has traffic, and whose oldest label has waited this many seconds."""
-    return LiveStream(Stream(), waiting_since=time.monotonic() - waited)
+    (stream := Stream()).add(turn_wav(0))
+    return LiveStream(stream, waiting_since=time.monotonic() - waited)
 
 
 def test_one_stream_waits_for_its_deadline_but_a_crowd_starts_early_with_its_oldest():

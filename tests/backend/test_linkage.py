@@ -1,9 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 
 from streamclust import load_model
 from streamclust.backend.linkage import Linkage
-from streamclust.backend.window import Window
-from tests.windows import spoken, window
+from tests.windows import scored, spoken
 
 
 def at_home(matches):
@@ -11,15 +12,15 @@ def at_home(matches):
 
 
 def test_turns_match_their_own_voice_and_no_other():
-    heard, truth = window(6, 8)
-    matches = load_model().backend.linkage.match(heard, np.arange(48), truth)
+    scorer, truth = scored(6, 8)
+    matches = scorer.match(np.arange(48), truth)
     assert at_home(matches).min() > 0.5 > matches.probabilities[~matches.at_home].max()
 
 
 def test_a_turn_does_not_vouch_for_itself():
-    heard, truth = window(4, 8)
+    scorer, truth = scored(4, 8)
     labels = np.where(np.arange(32) == 0, 1, np.where(np.arange(32) == 2, 4, truth))  # one astray, one alone
-    chances = at_home(load_model().backend.linkage.match(heard, np.arange(32), labels))
+    chances = at_home(scorer.match(np.arange(32), labels))
     assert chances[0] < 0.1
     assert chances[2] == 0
 
@@ -27,7 +28,7 @@ def test_a_turn_does_not_vouch_for_itself():
 def test_a_turn_meets_its_home_as_if_it_stood_outside():
     turns, truth = spoken(3, 6)
     turns = [turn._replace(radio_id=str(number % 5)) for number, turn in enumerate(turns)]
-    heard, seen = Window.of(load_model().backend.plda, turns, truth), []
+    scorer, seen = load_model().backend.scorer(turns, truth), []
 
     class Watching(Linkage):
         def probabilities(self, comparison, pieces, clusters):
@@ -35,6 +36,6 @@ def test_a_turn_meets_its_home_as_if_it_stood_outside():
             return np.zeros(comparison.valid.shape)
 
     for labels in (truth, np.where(np.arange(18) == 7, 3, truth)):
-        Watching(None).match(heard, np.arange(18), labels)
+        replace(scorer, linkage=Watching(None)).match(np.arange(18), labels)
     # Beside the flag that says "at home", only the means over rivals may differ, as there is one slot more.
     assert 1 <= np.sum(~np.isclose(*seen, atol=1e-3)) <= 2

@@ -3,8 +3,8 @@ import pytest
 
 from streamclust.backend.two_covariance import SufficientStats
 from streamclust.clustering import mean_shift
-from streamclust.clustering.labels import by_first_appearance
 from streamclust.embedding.geometry import unit_length
+from streamclust.labels import by_first_appearance
 from tests.clustering import literal
 from tests.windows import window
 
@@ -29,7 +29,7 @@ def plda(heard):
         return heard.space.paired_ratios(SufficientStats(2 * position[None], np.array([2.0])), heard.segments)
 
     points = heard.segments.vectors
-    step = mean_shift.best_scoring(points, heard.space.scorer(heard.segments, 2.0), 6)
+    step = mean_shift.best_scoring(points, heard.space.ratios_against(heard.segments, 2.0), 6)
     return points, step, literal.best(points, score, 6)
 
 

@@ -4,9 +4,10 @@ import pytest
 from streamclust import Segment, Stream, StreamSettings
 from streamclust.audio.decode import decode
 from streamclust.clustering.method import Method
+from streamclust.clustering.search import Start
+from streamclust.clustering.searches import SEARCHES
 from streamclust.model.folder import load_model
 from streamclust.quality.purity import purities
-from streamclust.quality.selection import assess, cluster_window
 from tests.speech import conversation, speaker_folders, turn
 from tests.windows import embedded, spoken
 from tools.unseen_channels import loud_pump, pump_and_beep
@@ -15,6 +16,16 @@ from tools.unseen_channels import loud_pump, pump_and_beep
 @pytest.fixture(scope="module")
 def backend():
     return load_model().backend
+
+
+def cluster_window(backend, turns, method):
+    start = Start(np.arange(len(turns)), wide=True)
+    proposals = SEARCHES[method](backend.scorer(turns, start.labels), start, np.random.default_rng(0))
+    return backend.selector(0.8).choose(proposals)
+
+
+def assess(backend, turns, labels, min_k):
+    return backend.selector(min_k).assess(backend.scorer(turns, labels), labels, "given")
 
 
 def last_clustering(clips):
@@ -39,7 +50,7 @@ def test_every_method_tells_real_speakers_apart_and_knows_how_well(method):
 
 
 def test_vq_keeps_the_size_with_the_highest_estimated_k(backend):
-    result = cluster_window(backend, spoken(8, 20)[0], np.arange(160), Method.VQ, 0.8, 0)
+    result = cluster_window(backend, spoken(8, 20)[0], Method.VQ)
     assert len({each.clusters for each in result.candidates}) > 5
     assert (result.k, len(result.purity)) == max((each.k, each.clusters) for each in result.candidates)
 
@@ -47,7 +58,7 @@ def test_vq_keeps_the_size_with_the_highest_estimated_k(backend):
 @pytest.mark.parametrize("method", Method)
 @pytest.mark.parametrize("count", [1, 2])
 def test_the_first_segments_get_a_finite_answer_that_is_not_usable(backend, method, count):
-    result = cluster_window(backend, spoken(count, 1)[0], np.arange(count), method, 0.8, 0)
+    result = cluster_window(backend, spoken(count, 1)[0], method)
     assert 0 <= result.k_low <= result.k <= 1
     assert not result.usable and "too little speech" in result.reason
     assert all(result.speaker_reasons)
@@ -99,7 +110,7 @@ def test_one_person_talking_200_times_is_one_speaker():
 
 def test_thirty_people_talking_once_are_usable_only_if_they_were_told_apart(backend):
     turns = [embedded(voice, 0) for voice in range(30)]
-    result = cluster_window(backend, turns, np.arange(30), Method.AUTO, 0.8, 0)
+    result = cluster_window(backend, turns, Method.AUTO)
     assert not result.usable or purities(result.labels, range(30)).k >= 0.8
     assert all(result.speaker_reasons)
 

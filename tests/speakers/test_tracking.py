@@ -3,12 +3,13 @@
 import numpy as np
 
 from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.tracking import match_ids
-from streamclust.stream.rows import SpeakerRecord, Turn
+from streamclust.stream.rows import Turn
 
 
 def sound(voice):
-    return Voiceprint(np.eye(8, dtype=np.float16)[voice], 3.0)
+    return Voiceprint({}, np.eye(8, dtype=np.float16)[voice], 3.0)
 
 
 def same_voice(these, those):
@@ -56,7 +57,7 @@ def test_in_a_split_the_larger_part_keeps_the_id():
 
 
 def test_a_stranger_who_outnumbers_a_voices_last_turns_does_not_get_its_id():
-    past = Voiceprint(sound(0).vector, 12.0, 4)
+    past = Voiceprint({}, sound(0).vector, 12.0, 4)
     desk = SpeakerRecord(id="S1", name="Desk", voiceprint=past, segments=4)
     (own, strangers), _ = match((2, "S1", 0, 0), (4, "S1", 1, 1), speakers=[desk], curated={"S1"})
     assert strangers != own == "S1"

@@ -10,7 +10,7 @@ from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, 
 NOW = 1.8e9
 
 
-def hear(stream, voice, now):
+def embed_segments(stream, voice, now):
     for number in range(5):
         stream.add(segment(voice, number), now)
     stream.recluster()
@@ -19,8 +19,8 @@ def hear(stream, voice, now):
 
 def test_unnamed_voices_expire_from_the_gallery_and_the_window_and_named_ones_do_not():
     stream = new_stream(window=10)
-    stream.name_speaker(named := hear(stream, 0, NOW), "Desk")
-    in_gallery, in_window, recent = (hear(stream, voice, NOW + voice * DAY) for voice in (1, 2, 3))
+    stream.name_speaker(named := embed_segments(stream, 0, NOW), "Desk")
+    in_gallery, in_window, recent = (embed_segments(stream, voice, NOW + voice * DAY) for voice in (1, 2, 3))
     stream = restarted(stream, store := {})
     assert stream.next_expiry == NOW + 31 * DAY
     assert not stream.expire(NOW + 31 * DAY - 1)
@@ -47,7 +47,7 @@ def test_the_senders_clock_has_no_say(senders_time):
 
 def test_speaking_keeps_a_voice_and_a_copy_does_not():
     stream = new_stream()
-    hear(stream, 0, NOW)
+    embed_segments(stream, 0, NOW)
     stream.add(segment(0, 5), NOW + 10 * DAY)
     assert stream.add(Segment(turn(0, 1), "copy"), NOW + 20 * DAY).status == "duplicate"
     assert stream.next_expiry == NOW + 40 * DAY
@@ -55,5 +55,5 @@ def test_speaking_keeps_a_voice_and_a_copy_does_not():
 
 def test_expiry_can_be_turned_off():
     stream = new_stream(forget_after_days=math.inf)
-    hear(stream, 0, NOW)
+    embed_segments(stream, 0, NOW)
     assert (stream.next_expiry, stream.expire(1e18)) == (None, False)

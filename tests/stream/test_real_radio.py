@@ -10,7 +10,7 @@ import pytest
 from streamclust import Stream, load_model
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.sources.session import read_session
-from streamclust.stream.frontend import hear
+from streamclust.stream.frontend import embed_segments
 from tests.speech import shared_path
 from tools.yardstick.score import summarise
 
@@ -20,14 +20,13 @@ SESSIONS = ["bart0", "bart1", "howard1", "howard3"]
 @functools.cache
 def heard(name):
     segments = [item.segment for item in read_session(shared_path(f"radio/realid-{name}"))]
-    return segments, hear(load_model().extractor, segments)
+    return embed_segments(load_model().extractor, segments)
 
 
-def run(name, radio_of, hearings=None):
+def run(name, radio_of, embedded=None):
     stream, events = Stream(), []
-    for segment, hearing in zip(heard(name)[0], hearings or heard(name)[1], strict=True):
-        events.append(stream.add(replace(segment, radio_id=radio_of(segment)), hearing=hearing))
-        events += [stream.recluster()] if stream.due else []
+    for each in embedded or heard(name):
+        events += stream.feed(each._replace(segment=replace(each.segment, radio_id=radio_of(each.segment))))
     events += [stream.recluster()] if events[-1].type == "label" else []
     truth = json.loads(shared_path(f"radio/real-{name}.truth.json").read_text())
     return [event.model_dump() for event in events], truth
@@ -84,8 +83,10 @@ def test_a_squelch_tone_on_half_the_turns_changes_nothing():
         tone = np.sin(2 * np.pi * 127.3 * np.arange(len(samples)) / SAMPLE_RATE) * 2**0.5
         return replace(segment, audio=(samples + 0.1 * samples.std() * tone).astype(np.float32))
 
-    halved = np.random.default_rng(0).random(len(segments := heard("howard1")[0])) < 0.5
-    toned = hear(
+    halved = (
+        np.random.default_rng(0).random(len(segments := [each.segment for each in heard("howard1")])) < 0.5
+    )
+    toned = embed_segments(
         load_model().extractor, [with_tone(s) if on else s for s, on in zip(segments, halved, strict=True)]
     )
     before, after = (summarise([run("howard1", lambda segment: None, each)])["K"] for each in (None, toned))

@@ -12,7 +12,7 @@ from tests.windows import voiceprint
 def scripts():
     said = [(voice, number) for voice in range(10) for number in range(40 if voice < 2 else 8)]
     voices = [Voice(str(voice)) for voice, _ in said]
-    traffic = EmbeddedTraffic([voiceprint(*each, 1.0 + each[1] % 2) for each in said], voices, [], [])
+    traffic = EmbeddedTraffic([voiceprint(*each, 1.0 + each[1] % 2) for each in said], voices, [])
     rng = np.random.default_rng(0)
     return [script for _ in range(200) if len((script := draw_script(traffic, rng)).turns) >= 20]
 

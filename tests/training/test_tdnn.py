@@ -34,7 +34,7 @@ def test_numpy_gives_what_the_trained_network_gives(crops, tmp_path):
         with torch.no_grad():
             expected = network(torch.from_numpy(log_bands(power[::STRIDE]))[None])[0].numpy()
         np.testing.assert_allclose(
-            unit_length(network.exported().embed(power).vector), unit_length(expected), atol=1e-4
+            unit_length(network.exported().embed_bands(power).vector), unit_length(expected), atol=1e-4
         )
 
 

@@ -14,10 +14,10 @@ from scipy import linalg, signal
 from streamclust import load_model
 from streamclust.audio.features import analyse, deltas
 from streamclust.backend.two_covariance import SufficientStats, TwoCovariancePlda
-from streamclust.clustering.labels import numbered
-from streamclust.embedding.geometry import membership, unit_length
+from streamclust.embedding.geometry import mean_by_cluster, unit_length
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.whitening import Whitening
+from streamclust.labels import numbered
 from streamclust.training.corpus import Corpus
 from streamclust.training.simulation import SPEED_PERCENTS
 from streamclust.training.total_variability import fit_background, fit_total_variability
@@ -37,7 +37,7 @@ class Scorer:
     space: TwoCovariancePlda
 
     def against(self, ivectors: np.ndarray):
-        score = self.space.scorer(
+        score = self.space.ratios_against(
             SufficientStats(self._project(ivectors), np.ones(len(ivectors), np.float32)), 1.0
         )
         return lambda positions: score(self._project(positions))
@@ -84,9 +84,8 @@ def fit(corpus: Corpus, rng: Generator, workers: Workers) -> tuple[TotalVariabil
     found = np.vstack(list(map(partial(ivectors, variability), voices)))
     whitening = Whitening.fit(found, DIMENSIONS)
     labels = numbered(number for number, voice in enumerate(voices) for _ in voice)
-    vectors, member = whitening.apply(found), membership(labels)
-    sizes = member.sum(axis=1)
-    centres = member @ vectors / sizes[:, None]
+    vectors, sizes = whitening.apply(found), np.bincount(labels)
+    centres = mean_by_cluster(vectors, labels)
     residuals = vectors - centres[labels]
     spreads, axes = linalg.eigh(np.cov(centres.T), residuals.T @ residuals / (len(labels) - len(sizes)))
     between = np.maximum(spreads - np.mean(1 / sizes), 1e-3)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.streams import LiveStream
+from streamclust.stream.engine import Pace
 
 _FIRST_JOB_SECONDS = 0.3  # what a re-clustering is taken to last until some have been timed
 _SAFETY = 4  # times the mean: a wide search is slower, and streams that began together make it together
@@ -32,6 +33,7 @@ class Schedule:
         slot = min(_SAFETY * self._job_seconds, _FULLEST * allowed / max(len(waiting), 1))
         pressing = any(now + place * slot >= since + allowed for place, (since, _) in enumerate(waiting, 1))
         for _, live in waiting:
-            if hurry or pressing or now >= live.heard + settings.quiet_seconds or live.stream.due:
+            urgent = hurry or pressing or now >= live.heard + settings.quiet_seconds
+            if live.stream.is_due(Pace.NOW if urgent else Pace.BATCHED):
                 return live
         return None

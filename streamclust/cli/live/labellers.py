@@ -6,12 +6,10 @@ from concurrent.futures import Executor, Future
 
 from streamclust.agent.client import TIMEOUT_SECONDS, Client
 from streamclust.errors import BrokerError
-from streamclust.stream.engine import Stream
+from streamclust.stream.engine import Pace, Stream
 from streamclust.stream.events import Event
 from streamclust.stream.reclustering import JobResult
 from streamclust.stream.segment import Segment
-
-_EVERY_TURN_UNTIL = 100  # segments: so small a window is re-clustered in a moment
 
 
 class LocalLabeller:
@@ -27,15 +25,13 @@ class LocalLabeller:
 
     def poll(self) -> Iterator[Event]:
         """The events that are ready."""
-        stream = self._stream
         yield from self._collect(wait=False)
-        small = not stream.clustering or len(stream.clustering.labels) < _EVERY_TURN_UNTIL
-        if not self._job and stream.waiting and (small or stream.due):
-            self._job = self._background.submit(stream.plan().run)
+        if not self._job and self._stream.is_due(Pace.EAGER):
+            self._job = self._background.submit(self._stream.plan().run)
 
     def finish(self) -> Iterator[Event]:
         yield from self._collect(wait=True)
-        if self._stream.waiting:
+        if self._stream.is_due(Pace.NOW):
             yield self._stream.recluster()
 
     def _collect(self, wait: bool) -> Iterator[Event]:

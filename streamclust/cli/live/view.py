@@ -15,7 +15,7 @@ from streamclust.cli.live.meter import FLOOR_DB
 from streamclust.cli.terminal import printable, speaker_style
 from streamclust.quality.result import OUT_OF_DOMAIN, rounded_down
 from streamclust.sources.live.keyed import KeyedCutter
-from streamclust.stream.transcript import Entry, Transcript
+from streamclust.stream.transcript import Transcript, TranscriptTurn
 
 _SPEAKERS_COLUMNS = 33
 _NARROW_COLUMNS = 76  # below this, the speakers are left out
@@ -144,7 +144,7 @@ def _panel(content: RenderableType, title: str, foot: str | None = None) -> Pane
     )
 
 
-def _note(turn: Entry) -> Text:
+def _note(turn: TranscriptTurn) -> Text:
     if not turn.speaker:
         return Text(turn.label.status.replace("_", " "), "dim")
     if turn.speaker != turn.label.speaker:

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamclust.arrays import Floats, Samples
 from streamclust.backend.two_covariance import SufficientStats
-from streamclust.embedding.extractor import SegmentStats
+from streamclust.embedding.embedder import SegmentStats
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.model.model import Model
 from streamclust.sources.live.pieces import Piece
@@ -40,29 +40,27 @@ class ChangeDetector:
         shorter = min(speech_frames(before), speech_frames(after))
         if shorter < _LEAST_FRAMES:
             return -np.inf
-        voiceprints = self._extractor.voiceprints([self._heard(before), self._heard(after)])
+        voiceprints = self._extractor.voiceprints([self._stats(before), self._stats(after)])
         sides = self._without_room(self._plda.stats(voiceprints))
         ratio = self._plda.space.paired_ratios(sides.rows(slice(1)), sides.rows(slice(1, 2)))
         gap = min((after[0].start - before[-1].end) / _CLEAR_GAP_FRAMES, 1)
         costs = NO_GAP_COST * (1 - gap) + SCRAP_COST * max(1 - shorter / _AMPLE_FRAMES, 0)
         return SAME_VOICE_RATIO - costs - float(ratio[0])
 
-    def _heard(self, pieces: Sequence[Piece]) -> SegmentStats:
-        heard = reduce(SegmentStats.plus, (piece.heard for piece in pieces))
-        if not self._extractor.network:
-            return heard
-        speech = np.concatenate([self._sound(piece.start, piece.end) for piece in pieces])
-        return heard._replace(neural=self._extractor.network.embed(speech))
+    def _stats(self, pieces: Sequence[Piece]) -> SegmentStats:
+        stats = reduce(SegmentStats.plus, (piece.stats for piece in pieces))
+        sound = ((self._sound(each.start, each.end), np.ones(each.end - each.start, bool)) for each in pieces)
+        return stats._replace(sound=tuple(sound))
 
     def _without_room(self, sides: SufficientStats) -> SufficientStats:
         """All voices share the room and the microphone, which makes them seem alike until it is taken out."""
-        heard = [*self._recent, sides.vectors.mean(axis=0)]
-        room = np.sum(heard, axis=0) / (len(heard) + _PRIOR_TURNS)
+        stats = [*self._recent, sides.vectors.mean(axis=0)]
+        room = np.sum(stats, axis=0) / (len(stats) + _PRIOR_TURNS)
         return SufficientStats(sides.sums - sides.weights[:, None] * room, sides.weights)
 
 
 def speech_frames(pieces: Iterable[Piece]) -> int:
-    return sum(piece.heard.frames for piece in pieces)
+    return sum(piece.stats.frames for piece in pieces)
 
 
 def _within_reach(pieces: Iterable[Piece]) -> list[Piece]:

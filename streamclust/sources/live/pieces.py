@@ -7,7 +7,8 @@ import numpy as np
 from streamclust.arrays import Floats, Samples
 from streamclust.audio.features import HOP
 from streamclust.audio.observations import observe
-from streamclust.embedding.extractor import Extractor, SegmentStats
+from streamclust.embedding.embedder import SegmentStats
+from streamclust.embedding.extractor import Extractor
 
 _PAST_FRAMES = 150  # analysed again with each step, as context
 _UNSETTLED_FRAMES = 40  # the newest, which the detector cannot judge well until more has come
@@ -21,7 +22,7 @@ class Piece:
 
     start: int
     end: int
-    heard: SegmentStats
+    stats: SegmentStats
 
 
 class PieceFinder:
@@ -72,6 +73,6 @@ class PieceFinder:
             Piece(
                 self._start,
                 self._end,
-                SegmentStats.of(features, self._extractor.variability.background, bands),
+                SegmentStats.of(features, bands, self._extractor.variability.background),
             )
         ]

@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.speakers.assigner import OnlineAssigner
-from streamclust.stream.frontend import Stretch
 
 # The log likelihood ratio under which neighbours are two voices. It lies well below zero, since most
 # transmissions hold one, and a stretch was cut just where its sides differ most.
 TWO_VOICES = -6.0
 PLAINLY_TWO = -15.0  # even if both would go to the same known speaker
+
+
+class Stretch(NamedTuple):
+    """A part of a segment that may be another voice than its neighbours. Times are seconds within it."""
+
+    start: float
+    end: float
+    voiceprint: Voiceprint
 
 
 def voices_among(stretches: Sequence[Stretch], assigner: OnlineAssigner) -> list[Stretch]:
