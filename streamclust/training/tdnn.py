@@ -14,7 +14,8 @@ from streamclust.embedding import tdnn
 from streamclust.training.crops import Crops
 
 _CHANNELS, _BOTTLENECK, _SQUEEZED, _POOLED, _OUTPUTS = 192, 96, 48, 384, 128
-_CROP_FRAMES = (20, 32, 48, 64, 96)  # 0.4 to 1.9 s, as real turns are
+_CROP_FRAMES = (10, 14, 20, 32, 64)  # 0.2 to 1.3 s: longer ones are so easy that it learns them by heart
+_DROPOUT = 0.2
 _BATCH_FRAMES = 5760
 _RIVALS = 3000
 _MARGIN, _SCALE = 0.2, 28.0  # of the additive-margin softmax
@@ -80,7 +81,8 @@ class TrainableTdnn(nn.Module):
         weighted = weights * wide
         mean, square = weighted.sum(dim=1).float(), (weighted * wide).sum(dim=1).float()
         deviation = ((square - mean**2).relu() + tdnn.VARIANCE_FLOOR).sqrt()
-        embeddings: Tensor = self.exit(self.pooled_norm(torch.cat([mean, deviation], dim=1)))
+        pooled = self.pooled_norm(torch.cat([mean, deviation], dim=1))
+        embeddings: Tensor = self.exit(functional.dropout(pooled, _DROPOUT, self.training))
         return embeddings
 
     def exported(self) -> tdnn.Tdnn:
@@ -132,6 +134,7 @@ def fit_network(
     for step in track(range(done, steps)):
         frames = _CROP_FRAMES[step % len(_CROP_FRAMES)]
         rng = np.random.default_rng([seed, step])
+        torch.manual_seed(seed + step)
         batch = *crops.draw(_BATCH_FRAMES // frames, frames, rng), rng.integers(crops.voices, size=_RIVALS)
         # A margin that long crops can meet only teaches noise on short ones.
         margin = _MARGIN * min(1, 10 * step / steps) * math.sqrt(frames / _CROP_FRAMES[-1])
