@@ -1,11 +1,12 @@
 """Streaming speaker diarization for push-to-talk audio.
 
-from streamclust import Stream
+from streamclust import Segment, Stream
 
 stream = Stream()
 for path in paths:
-    print(stream.feed(path.read_bytes())[0].speaker)
-print(stream.recluster().quality)
+    stream.feed(Segment(path.read_bytes(), id=path.stem))
+clustering = stream.recluster()
+print(clustering.labels, clustering.quality)
 """
 
 from importlib import import_module

@@ -21,6 +21,6 @@ def test_the_changes_rebuild_the_table_and_delete_only_what_was_stored(steps):
                 else:
                     store[record_key] = record
     restored = Table("number", int)
-    restored.load(store, order=int)
+    restored.load(store, order=int, context=None)
     assert dict(restored) == dict(table)
     assert restored.take_changes() == table.take_changes() == {}

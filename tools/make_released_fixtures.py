@@ -1,6 +1,7 @@
 """Writes tests/released with the first release's own code. All its speech is the synthetic sample.
 
     mkdir /tmp/first && git archive 5bd6c9b | tar -x -C /tmp/first
+    cp tests/manual.py /tmp/first/tests/
     PYTHONPATH=/tmp/first python tools/make_released_fixtures.py tests/released ../shared/models/campplus.onnx
 
 The files stand for what users have on their disks, so never write them again with later code.
@@ -13,28 +14,38 @@ import json
 import shutil
 import sys
 import tempfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy import signal
+from streamclust.embedding.network import Network
 
+import streamclust
 from streamclust import Agent, Arrival, Segment, StreamSettings, load_model
 from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
-from streamclust.embedding.onnx import OnnxNetwork
+from streamclust.cli.app import build_command
 from streamclust.embedding.whitening import Whitening
 from streamclust.model.folder import FORMAT, copy_model, save_model
+from streamclust.sources.recording import SessionRecorder
 from streamclust.sources.sample import SAMPLE
-from streamclust.training.pipeline import TrainConfig, train
+from streamclust.training.pipeline import Order, train
 from streamclust.training.recipe import Recipe
 from streamclust.training.workers import start_workers
+from tests import manual
 
 TINY = Recipe(60, 80, gaussians=8, rank=20, calibration_systems=3, sessions_per_system=2)
 HEARD, WINDOW = 60, 16  # turns of the sample; the rest is new speech for the tests
 NETWORK_SIZE, NETWORK_KEPT = 192, 10
+# What the manual and its example consumer name, beside what the package and its classes list themselves.
+NAMED = """agent.messages.Control agent.settings.AgentSettings agent.settings.AgentSettings.state
+    audio.decode.decode audio.limits.SAMPLE_RATE audio.wav.wav_bytes quality.purity.purities
+    sources.live.cutter.TurnCutter Agent.running Agent.request ClusteringEvent.speaker_of
+    ClusteringEvent.to_json LabelEvent.to_json"""
 
 
 def turns():
@@ -51,15 +62,13 @@ def train_from_scratch(speech, out):
             samples = signal.resample_poly(decode(path.read_bytes()), length, 20)
             (folder / f"{path.stem}.wav").write_bytes(wav_bytes(samples))
     with start_workers(1) as workers:
-        return train(TrainConfig([speech], out), TINY, workers)
+        return train(Order([speech], out), TINY, workers)
 
 
 def fuse(base, network, out):
     """Laid out as by `train --onnx`, with a block that PLDA ignores: nothing comes from the network."""
     whitening = Whitening(np.zeros(NETWORK_SIZE, "f4"), np.eye(NETWORK_SIZE, NETWORK_KEPT, dtype="f4"))
-    extractor = replace(
-        base.extractor, network=OnnxNetwork(network.read_bytes()), network_whitening=whitening
-    )
+    extractor = replace(base.extractor, network=Network(network.read_bytes()), network_whitening=whitening)
     plda, more = base.judge.plda, (0, NETWORK_KEPT)
     plda = replace(plda, mean=np.pad(plda.mean, more), transform=np.pad(plda.transform, (more, (0, 0))))
     return save_model(out, extractor, replace(base.judge, plda=plda), "")
@@ -122,8 +131,37 @@ async def keep_state(state, model, out):
     (out / "told.json").write_text(json.dumps(told) + "\n")
 
 
+def keep_recording(out):
+    stream = streamclust.Stream("fire")
+    with closing(SessionRecorder(out, 10**6)) as recorder:
+        for number, (path, _) in enumerate(turns()[:2]):
+            samples = decode(path.read_bytes())[4000:12000]
+            segment = Segment(samples, f"={path.stem}", 1_800_000_000.25 + number, str(7001 + number))
+            recorder.write(Arrival("fire", segment), stream.add(segment))
+
+
+def keep_interface(out):
+    root = Path(streamclust.__file__).parents[1]
+    names = [*streamclust.__all__, *NAMED.split()]
+    names += [f"errors.{name}" for name in vars(streamclust.errors) if name.endswith("Error")]
+    names += [f"Stream.{name}" for name in vars(streamclust.Stream) if not name.startswith("_")]
+    names += [
+        f"{kind.__name__}.{name}" for kind in (Segment, StreamSettings) for name in kind.__annotations__
+    ]
+    schemas = sorted(root.glob("docs/schemas/*.json"))
+    interface = {
+        "names": [f"streamclust.{name}" for name in names],
+        "options": manual.options(build_command()),
+        "fields": {path.name: list(json.loads(path.read_text())["properties"]) for path in schemas},
+        **{language: manual.examples(root, language) for language in ("python", "sh")},
+    }
+    out.write_text(json.dumps(interface, indent=1) + "\n")
+
+
 def main(out, network):
     assert FORMAT == 1, "run this with the first release on PYTHONPATH"
+    keep_interface(out / "interface.json")
+    keep_recording(out / "recording")
     with tempfile.TemporaryDirectory() as name:
         work, default = Path(name), load_model()
         scratch = train_from_scratch(work / "speech", work / "scratch")

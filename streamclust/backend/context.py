@@ -20,6 +20,7 @@ _EXCHANGE_SECONDS = 40.0
 _INCIDENT_SECONDS = 300.0
 _USUAL_GAINS = np.array([-0.03, 0.06, 0.0, 0.2, 0.2])  # by kind of link, on a dispatch channel
 _PRIOR_LINKS = 4  # that those count for
+SHORTLIST_BONUS = np.array([0, 0.1, 0, 0.3, 0.2], np.float32)  # by kind: on a linked cluster's cosine
 _ALIKE = 0.3  # a cosine
 _CHANCE_PAIRS = 600
 _LEAST_RADIO_GAIN = 0.07
@@ -36,6 +37,8 @@ class EmbeddedTurn(NamedTuple):
 
 
 class Link(IntEnum):
+    """Those after INCIDENT rest on radio ids, and are dropped when the ids are."""
+
     NEXT = 0  # the very next turn: mostly the other party
     REPLY = 1  # two turns on: mostly the same voice again
     INCIDENT = 2  # any other turn close by
@@ -71,20 +74,18 @@ def find_links(turns: Sequence[EmbeddedTurn], radios: Indices) -> Links:
     return Links(earlier[kept], later[kept], kinds[kept])
 
 
-def link_strengths(directions: Floats, links: Links) -> Floats:
+def link_strengths(directions: Floats, links: Links, cosines: Floats) -> Floats:
     """For each kind of link, how much more its turns sound like one voice than any two do.
 
     Only cosines high enough for one voice count, as men and women may take turns too. A young window
-    gets the usual habits.
+    gets the usual strengths.
     """
     count = len(directions)
     ones, steps = np.random.default_rng(0).integers(
         [[0], [1]], [[count], [max(2, count)]], (2, _CHANCE_PAIRS)
     )
-    linked, by_chance = (
-        2 * np.maximum(np.vecdot(directions[one], directions[other]) - _ALIKE, 0)
-        for one, other in (links[:2], (ones, (ones + steps) % count))
-    )
+    unlinked = np.vecdot(directions[ones], directions[(ones + steps) % count])
+    linked, by_chance = (2 * np.maximum(each - _ALIKE, 0) for each in (cosines, unlinked))
     gains = np.bincount(links.kinds, linked - by_chance.mean(), len(Link))
     counts = np.bincount(links.kinds, minlength=len(Link))
     shrunk: Floats = (gains + _PRIOR_LINKS * _USUAL_GAINS) / (counts + _PRIOR_LINKS)

@@ -1,7 +1,7 @@
 """The probability that a piece, which is one turn or several, has the voice of a cluster.
 
 It works on mean cosines, not on summed likelihoods: twenty repeats of a call sign share their error, and
-must not count as twenty times the evidence. A perceptron weighs those beside the lengths of the turns,
+must not count as twenty times the evidence. A classifier weighs those beside the lengths of the turns,
 the nearest rival, the links between the two, and what the window shows of its channel.
 """
 
@@ -11,18 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Flags, Floats, Indices
-from streamclust.backend.context import Link
+from streamclust.backend.context import SHORTLIST_BONUS, Link
 from streamclust.backend.window import (
     MOST_TURNS,
     Column,
     directions_of,
     mean_cosine,
+    products,
+    summary,
 )
-from streamclust.embedding.geometry import unit_length
 from streamclust.mlp import Mlp
 
 CANDIDATES = 4  # clusters that a piece is weighed against
-_SHORTLIST_BONUS = np.array([0, 0.1, 0, 0.3, 0.2], np.float32)  # on the cosine, by kind of link
 _ABSENT = -2.0  # the cosine of a cluster that is not there
 
 
@@ -65,62 +65,55 @@ def compare(
     pieces: Groups, clusters: Groups, contacts: Contacts, shared: Floats, homes: Indices | None = None
 ) -> Comparison:
     """`shared` holds the window's features. A turn that has just arrived has no home."""
-    rows = np.arange(len(pieces.tallies))
-    own_centres, centres = (unit_length(directions_of(each.tallies)[:, 0]) for each in (pieces, clusters))
-    cosines = own_centres @ centres.T
+    rows, own, whole = np.arange(len(pieces.tallies)), summary(pieces.tallies), summary(clusters.tallies)
+    own_sums, sums = (directions_of(each.tallies)[:, 0] for each in (pieces, clusters))
+    own_lengths = _lengths(own)[:, 0]
+    cosines = own_sums @ (sums / _lengths(whole)[:, :1]).T / own_lengths[:, None]
     if homes is not None:
-        rest = clusters.tallies[homes] - pieces.tallies
-        fit = np.vecdot(own_centres, unit_length(directions_of(rest)[:, 0]))
+        remainders = clusters.tallies[homes] - pieces.tallies
+        rest = summary(remainders)
+        fit = np.vecdot(own_sums, directions_of(remainders)[:, 0]) / (own_lengths * _lengths(rest)[:, 0])
         cosines[rows, homes] = np.where(rest[:, Column.COUNT] > 0.5, fit, _ABSENT)
     candidates = _shortlist(cosines, contacts, homes)
     at_home = candidates == (-1 if homes is None else homes[:, None])
     near = cosines[rows[:, None], candidates]
     valid = near > _ABSENT
 
-    own, other = pieces.tallies[:, None], clusters.tallies[candidates]
+    own, other = own[:, None], whole[candidates]
+    across = products(pieces.tallies[:, None], clusters.tallies[candidates])
     on_radio, other_pairs = contacts.radio_pairs[rows[:, None], candidates], clusters.radio_pairs[candidates]
     if homes is not None:  # a home that is not valid stays whole, which keeps its features finite
         left = at_home & valid
         other[left] = rest[left.any(axis=1)]
+        across -= left[..., None] * own[..., len(Column) :]
         other_pairs = other_pairs - left * (2 * on_radio + pieces.radio_pairs[:, None])
     sizes, other_sizes = own[..., Column.COUNT], other[..., Column.COUNT]
     total = clusters.tallies[:, Column.COUNT].sum()
 
-    table = _Table(candidates.shape)
-    table.extend(_voice_features(own, other))
-    table.extend(_group_features(own, pieces.radio_pairs[:, None]))
-    table.extend(_group_features(other, other_pairs))
-    table.add(at_home, homes is None, _lag(near.clip(-0.5)))
-    table.add(*_radio_features(own, other, on_radio, contacts.radio_pairs.sum(axis=1, keepdims=True), total))
-    table.extend(_link_features(contacts, candidates, sizes, other_sizes, total, shared[-len(Link) :]))
-    table.extend(shared)
-    return Comparison(candidates, valid, table.finish())
-
-
-class _Table:
-    """Columns of features, each broadcast to (pieces, candidates)."""
-
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self._values, self._width = np.empty((*shape, 128), np.float32), 0
-
-    def add(self, *columns: Floats | Flags | float) -> None:
-        for column in columns:
-            self._values[..., self._width] = column
-            self._width += 1
-
-    def extend(self, block: Floats) -> None:
-        self._values[..., self._width : self._width + block.shape[-1]] = block
-        self._width += block.shape[-1]
-
-    def finish(self) -> Floats:
-        return self._values[..., : self._width]
+    with_anybody = contacts.radio_pairs.sum(axis=1, keepdims=True)
+    columns = at_home, np.full_like(near, homes is None), _lag(near.clip(-0.5))
+    blocks = [
+        _voice_features(own, other, across),
+        _group_features(own, pieces.radio_pairs[:, None]),
+        _group_features(other, other_pairs),
+        *(
+            each[..., None]
+            for each in (*columns, *_radio_features(own, other, on_radio, with_anybody, total))
+        ),
+        _link_features(contacts, candidates, sizes, other_sizes, total, shared[-len(Link) :]),
+        shared,
+    ]
+    features, start = np.empty((*near.shape, sum(block.shape[-1] for block in blocks)), np.float32), 0
+    for block in blocks:
+        features[..., start : (start := start + block.shape[-1])] = block
+    return Comparison(candidates, valid, features)
 
 
 def _shortlist(cosines: Floats, contacts: Contacts, homes: Indices | None) -> Indices:
     if cosines.shape[1] <= CANDIDATES:
         return np.tile(np.arange(cosines.shape[1]), (len(cosines), 1))
     merit = cosines.copy()
-    bonus = _SHORTLIST_BONUS[contacts.kinds]
+    bonus = SHORTLIST_BONUS[contacts.kinds]
     linked = contacts.pieces, contacts.clusters
     np.maximum.at(merit, linked, cosines[linked] + bonus)
     if homes is not None:
@@ -128,26 +121,29 @@ def _shortlist(cosines: Floats, contacts: Contacts, homes: Indices | None) -> In
     return np.argpartition(merit, -CANDIDATES, axis=1)[:, -CANDIDATES:]
 
 
-def _voice_features(own: Floats, other: Floats) -> Floats:
-    """In both views: the mean cosine across the two, and that of their centres. Then turns apart."""
-    these, those = directions_of(own), directions_of(other)
-    products = np.vecdot(these, those)
-    across = products / (own[..., Column.WEIGHT, None] * other[..., Column.WEIGHT, None])
-    centres = products / np.sqrt(np.vecdot(these, these) * np.vecdot(those, those) + 1e-9)
+def _lengths(summaries: Floats) -> Floats:
+    lengths: Floats = np.sqrt(summaries[..., len(Column) :] + 1e-9)
+    return lengths
+
+
+def _voice_features(own: Floats, other: Floats, dots: Floats) -> Floats:
+    """For each product: the mean cosine across the two, and that of their centres. Then turns apart."""
+    across = dots / (own[..., Column.WEIGHT, None] * other[..., Column.WEIGHT, None])
+    centres = dots / (_lengths(own) * _lengths(other))
     apart = np.abs(np.subtract(*(each[..., Column.POSITION, None] / each[..., :1] for each in (own, other))))
     return np.concatenate([across, centres, np.log1p(apart.clip(max=MOST_TURNS / 2))], axis=-1)
 
 
-def _group_features(tallies: Floats, radio_pairs: Floats) -> Floats:
-    counts, with_radio = tallies[..., :1], tallies[..., Column.HAS_RADIO, None]
+def _group_features(summaries: Floats, radio_pairs: Floats) -> Floats:
+    counts, with_radio = summaries[..., :1], summaries[..., Column.HAS_RADIO, None]
     return np.concatenate(
         [
             np.log(counts.clip(max=MOST_TURNS / 2)),
             1 / counts,
-            np.log(tallies[..., Column.SECONDS, None].clip(0.2, 60)),
-            mean_cosine(tallies),
-            tallies[..., Column.LOG_SECONDS : Column.RADIO_LIKENESS] / counts,
-            tallies[..., Column.RADIO_LIKENESS : Column.RADIO_USES + 1] / np.maximum(with_radio, 1),
+            np.log(summaries[..., Column.SECONDS, None].clip(0.2, 60)),
+            mean_cosine(summaries),
+            summaries[..., Column.LOG_SECONDS : Column.RADIO_LIKENESS] / counts,
+            summaries[..., Column.RADIO_LIKENESS : Column.RADIO_USES + 1] / np.maximum(with_radio, 1),
             radio_pairs[..., None] / np.maximum(with_radio, 1) ** 2,
         ],
         axis=-1,
@@ -186,7 +182,7 @@ def _link_features(
     total: float,
     link_strengths: Floats,
 ) -> Floats:
-    """Links of each kind between the two beyond chance, as a ratio and as a share, times the kind's habit."""
+    """Links of each kind between the two beyond chance, as a ratio and a share, times their strength."""
     links, slots = np.nonzero(candidates[contacts.pieces] == contacts.clusters[:, None])
     cells = (contacts.pieces[links] * candidates.shape[1] + slots) * len(Link) + contacts.kinds[links]
     counts = np.bincount(cells, minlength=candidates.size * len(Link)).reshape(*candidates.shape, -1)

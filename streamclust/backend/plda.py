@@ -69,6 +69,12 @@ class Plda:
         space = TwoCovariancePlda(self.between * min(1, level) / level)
         return Adaptation(shift, space, level, mahalanobis, one_voice_mahalanobis, float(credit.sum()))
 
+    def same_voice(
+        self, adaptation: "Adaptation", these: Sequence[Voiceprint], those: Sequence[Voiceprint]
+    ) -> Floats:
+        """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
+        return adaptation.space.voice_ratios(*(adaptation.apply(self.stats(each)) for each in (these, those)))
+
     def _shift(self, average: Floats, voices: float) -> tuple[Floats, float]:
         """The posterior mean of what a system and its fleet give every voice, and how odd the average is."""
         spreads, axes, to_space = self._system_axes

@@ -78,12 +78,27 @@ def tally(
     return rows
 
 
-def mean_cosine(tallies: Floats) -> Floats:
-    """(..., 2): between any two of a group's turns, and 0 for a group of one."""
-    sums, own = directions_of(tallies), tallies[..., Column.WEIGHT_SQUARED, None]
-    pairs = tallies[..., Column.WEIGHT, None] ** 2 - own
-    cosines: Floats = (np.vecdot(sums, sums) - own) / np.maximum(pairs, 1e-3)
-    return cosines * (tallies[..., Column.COUNT, None] > 1.5)
+def products(these: Floats, those: Floats) -> Floats:
+    """(..., 3): of two tallies' directions in each view, and in the later half of the first view alone.
+
+    With the default model that half is the network's, which the classifiers can then trust apart.
+    """
+    one, other = directions_of(these), directions_of(those)
+    later = np.s_[..., :1, one.shape[-1] // 2 :]
+    return np.concatenate([np.vecdot(one, other), np.vecdot(one[later], other[later])], axis=-1)
+
+
+def summary(tallies: Floats) -> Floats:
+    """With the directions' squares in their place. It is all that is asked of a group by itself."""
+    return np.concatenate([tallies[..., : len(Column)], products(tallies, tallies)], axis=-1)
+
+
+def mean_cosine(summaries: Floats) -> Floats:
+    """(..., 2): between any two of a group's turns in each view, and 0 for a group of one."""
+    own = summaries[..., Column.WEIGHT_SQUARED, None]
+    pairs = summaries[..., Column.WEIGHT, None] ** 2 - own
+    cosines: Floats = (summaries[..., len(Column) : len(Column) + 2] - own) / np.maximum(pairs, 1e-3)
+    return cosines * (summaries[..., Column.COUNT, None] > 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +111,7 @@ class Window:
     radios: Indices  # all 0 unless it heeds them
     heeds_ids: bool
     links: Links
-    features: Floats  # what the window shows of its channel and, last, the habit of each kind of link
+    features: Floats  # what the window shows of its channel and, last, the strength of each kind of link
 
     @classmethod
     def of(cls, plda: Plda, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Self:
@@ -107,14 +122,16 @@ class Window:
         directions = directions_of(tallies)[:, 0] / tallies[:, Column.WEIGHT, None]
         links, total = find_links(turns, radios), tallies.sum(axis=0)
 
-        usual = mean_cosine(total)
-        gains = np.vecdot(directions[links.earlier], directions[links.later]) - usual[0]
-        if not (heeds_ids := ids_are_telling(gains, links, radios)):
+        usual = mean_cosine(summary(total))
+        cosines = np.vecdot(directions[links.earlier], directions[links.later])
+        if not (heeds_ids := ids_are_telling(cosines - usual[0], links, radios)):
             kept = links.kinds <= Link.INCIDENT
-            links, gains, radios = Links(*(each[kept] for each in links)), gains[kept], 0 * radios
+            links, cosines, radios = Links(*(each[kept] for each in links)), cosines[kept], 0 * radios
         tallies[:, Column.POSITION] = np.arange(len(turns))
         tallies[:, Column.HAS_RADIO] = radios > 0
-        tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = radio_records(gains, links, radios)
+        tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1] = radio_records(
+            cosines - usual[0], links, radios
+        )
 
         long = tallies[(tallies[:, Column.SECONDS] >= _LONG_SECONDS) & (tallies[:, Column.NO_HALVES] == 0)]
         # None of these says how the window is split now: a lump would then vouch for itself.
@@ -125,7 +142,7 @@ class Window:
             *total[Column.LOG_SECONDS : Column.HAS_RADIO] / len(turns),
             long[:, Column.NOISE].sum() / (len(long) + 1),
             np.mean(radios > 0),
-            *link_strengths(directions, links),
+            *link_strengths(directions, links, cosines),
         ]
         conditions = np.array([each.vector[-CONDITIONS:] for each in voiceprints], np.float32)
         heard = adaptation.apply(stats), tallies, directions, conditions

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 from typer.core import TyperGroup
@@ -15,7 +16,7 @@ from streamclust.cli.diarize import diarize
 from streamclust.cli.mic import mic
 from streamclust.cli.replay import replay
 from streamclust.cli.send import send
-from streamclust.cli.serve import serve
+from streamclust.cli.serve import ServeCommand, serve
 from streamclust.cli.speakers import speakers
 from streamclust.cli.terminal import complain
 from streamclust.cli.train import train
@@ -25,13 +26,28 @@ from streamclust.errors import StreamclustError
 _BLAS_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"streamclust {version('streamclust')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Who is speaking on push-to-talk radio, and how far the labels can be trusted."""
+
+
 def build_command() -> TyperGroup:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
-    app.callback(help="Who is speaking on push-to-talk radio, and how far the labels can be trusted.")(
-        lambda: None
-    )
+    app.callback()(_root)
     for command in demo, serve, replay, send, mic, diarize, train:
-        app.command()(command)
+        app.command(cls=ServeCommand if command is serve else None)(command)
     app.add_typer(speakers, name="speakers")
     root = typer.main.get_group(app)
     add_settings_sources(root)

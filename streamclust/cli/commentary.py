@@ -39,7 +39,7 @@ class Commentary:
         before = {turn.label.id: turn.speaker for turn in self.transcript.turns}
         self.transcript.take(clustering)
         true_k, quality = self.transcript.checkpoints[-1].true_k, clustering.quality
-        verdict = ("usable", "green") if quality.usable else ("not usable", "yellow")
+        verdict = ("usable", "green") if quality.usable else (f"not usable: {quality.reason}", "yellow")
         found = speaker_count(len(clustering.speakers))
         figures = f"{found}, estimated K {quality.k:.2f}, true K {true_k or 0:.2f}"
         self._console.print(Text.assemble((f"{'':6}re-clustered: {figures}, ", "bold"), verdict))

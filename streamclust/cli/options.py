@@ -16,31 +16,39 @@ def _speed(times: float) -> float:
     return times
 
 
-def _model_folder(given: str) -> Path:
+def model_folder(given: str) -> Path:
     from streamclust.model.folder import MANIFEST, SHIPPED
 
     # A user's own model of that name goes first: taking another would migrate the daemon's state.
     return SHIPPED if given == "default" and not Path(given, MANIFEST).exists() else Path(given)
 
 
-MethodOption = Annotated[Method, typer.Option("--method", help="How the window is clustered.")]
+MethodOption = Annotated[Method, typer.Option("--method", help="How segments are grouped by speaker.")]
 ModelOption = Annotated[
     Path | None,
     typer.Option(
         "--model",
         metavar="MODEL_DIR",
-        parser=_model_folder,
+        parser=model_folder,
         help="A folder that train wrote, or 'default' for the shipped model.",
     ),
 ]
 WindowOption = Annotated[
-    int, typer.Option("--window", metavar="SEGMENTS", help="How many recent segments are re-clustered.")
+    int,
+    typer.Option(
+        "--window", metavar="SEGMENTS", help="How many recent segments a re-clustering can correct."
+    ),
 ]
 MinKOption = Annotated[
-    float, typer.Option("--min-k", metavar="K", help="The K that a usable clustering very likely reaches.")
+    float,
+    typer.Option(
+        "--min-k",
+        metavar="K",
+        help="Call labels usable only if K, their quality from 0 to 1, very likely reaches this.",
+    ),
 ]
 StreamOption = Annotated[
-    str, typer.Option("--stream", metavar="NAME", help="The stream of audio that does not name its own.")
+    str, typer.Option("--stream", metavar="NAME", help="Stream to use for files that name none.")
 ]
 GroupOption = Annotated[
     list[str] | None,

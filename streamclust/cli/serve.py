@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings, Shard, default_state
 from streamclust.cli.broker_options import with_broker_options
@@ -21,6 +22,26 @@ from streamclust.cli.options import (
 )
 from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.stream.settings import StreamSettings
+
+_OPTION_GROUPS = {
+    "The broker": "broker prefix username password_file ca_file cert_file key_file",
+    "Radio recorders": "trunk_recorder watch backfill group ignore",
+    "Labelling": "model method window min_k quiet_seconds",
+    "What is stored": "state forget_after_days record record_megabytes",
+    "The dashboard": "http http_token_file",
+    "Many streams": "max_streams shard instance",
+}
+
+
+class ServeCommand(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """typer groups options only in its rich help, which is slow to load."""
+        rows = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        for title, names in _OPTION_GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([rows.pop(name) for name in names.split()])
+        with formatter.section("Other options"):
+            formatter.write_dl(rows.values())
 
 
 class LogFormat(StrEnum):
@@ -41,13 +62,16 @@ def serve(
         typer.Option(metavar="DIR", help="Where speakers are remembered.", show_default=str(default_state())),
     ] = None,
     trunk_recorder: Annotated[
-        str | None, typer.Option(metavar="TOPIC", help="The base topic of trunk-recorder's MQTT plugin.")
+        str | None,
+        typer.Option(
+            metavar="TOPIC", help="Take calls from trunk-recorder's MQTT plugin, at this base topic."
+        ),
     ] = None,
     watch: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Read the calls that a recorder writes here.")
     ] = None,
     backfill: Annotated[
-        bool, typer.Option("--backfill", help="Also read the calls that are there already.")
+        bool, typer.Option("--backfill", help="With --watch, also read the calls that are there already.")
     ] = False,
     group: GroupOption = None,
     ignore: IgnoreOption = None,
@@ -61,13 +85,15 @@ def serve(
     min_k: MinKOption = StreamSettings.min_k,
     forget_after_days: Annotated[
         float,
-        typer.Option(metavar="DAYS", help="Unnamed voices expire after this much silence; inf for never."),
+        typer.Option(
+            metavar="DAYS", help="Unnamed speakers are forgotten after this much silence; inf for never."
+        ),
     ] = StreamSettings.forget_after_days,
     quiet_seconds: Annotated[
         float, typer.Option(metavar="SECONDS", help="Re-cluster a stream this long after its traffic stops.")
     ] = AgentSettings.quiet_seconds,
     max_streams: Annotated[
-        int, typer.Option(metavar="COUNT", help="How many streams may be live at once.")
+        int, typer.Option(metavar="COUNT", help="How many streams may be in memory at once.")
     ] = AgentSettings.max_streams,
     shard: Annotated[
         str, typer.Option(metavar="NUMBER/COUNT", help="This instance's share of the streams, as in 2/3.")

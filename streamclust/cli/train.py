@@ -1,11 +1,13 @@
 """`streamclust train`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from streamclust.errors import InputError
+from streamclust.cli.options import model_folder
+from streamclust.errors import InputError, MissingExtraError
 
 
 def train(
@@ -26,10 +28,11 @@ def train(
         ),
     ] = None,
     base: Annotated[
-        str | None,
+        Path | None,
         typer.Option(
             "--from",
             metavar="MODEL_DIR",
+            parser=model_folder,
             help="Refit only PLDA and the estimator of this model, or of 'default'.",
         ),
     ] = None,
@@ -47,7 +50,7 @@ def train(
             "--tdnn-steps",
             min=0,
             metavar="N",
-            help="Also train our own network, for so many steps. It resumes, and needs the 'train' extra.",
+            help="Train our own network for so many steps, or fine-tune that of --from. It can resume.",
         ),
     ] = 0,
     credits: Annotated[
@@ -55,7 +58,10 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same model.")] = 0,
 ) -> None:
-    """Train a model from folders of speakers."""
+    """Train a model from folders of speakers. It needs the 'train' extra."""
+    for package in ["sklearn", *["torch"] * bool(tdnn_steps)]:
+        if not find_spec(package):
+            raise MissingExtraError("streamclust train", "train")
     from streamclust.cli.terminal import printable
     from streamclust.model.folder import load_model
     from streamclust.training import fusion, pipeline, recipe
@@ -68,14 +74,13 @@ def train(
         out,
         as_is or (),
         calibrate or (),
-        base=load_model(None if base == "default" else base) if base or onnx else None,
+        base=load_model(base) if base or onnx else None,
         network=fusion.fetch_network(onnx) if onnx else None,
         tdnn_steps=tdnn_steps,
         credits=credits.read_text(encoding="utf-8-sig", errors="replace") if credits else "",
         seed=seed,
     )
     with start_workers() as workers:
-        model = pipeline.train(
-            config, recipe.FUSE if onnx else recipe.REFIT if base and not tdnn_steps else recipe.FULL, workers
-        )
+        chosen = recipe.FUSE if onnx else recipe.REFIT if base and not config.adds_tdnn else recipe.FULL
+        model = pipeline.train(config, chosen, workers)
     typer.echo(printable(f"Wrote the model {model.fingerprint[:16]} to {out}. Use it with --model."))

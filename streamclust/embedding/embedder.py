@@ -18,9 +18,7 @@ class SegmentStats(NamedTuple):
     statistics: Statistics
     conditions: Floats  # sums over the speech frames, scaled to about 1 a frame
     bands: Floats  # the power of each speech frame in fine mel bands
-    sound: tuple[
-        tuple[Samples, Flags], ...
-    ] = ()  # stretches of samples, and which of their frames are speech
+    sound: tuple[tuple[Samples, Flags], ...] = ()  # stretches of samples, and their frames of speech
     places: Indices | None = None  # of the speech frames, if a change of voice is to be looked for
 
     @classmethod

@@ -104,7 +104,7 @@ def _read_backend(folder: Path, outline: dict[str, Any], blobs: Blobs) -> Backen
     if version == FEATURES_VERSION or folder == SHIPPED:
         return Backend(**read_fields(Backend, outline, blobs))
     shipped = _shipped().backend
-    # What is familiar depends on the model's own PLDA and speech. Only limits that it lacks are borrowed.
+    # What is in domain depends on the model's own PLDA and speech. Only limits that it lacks are borrowed.
     out_of_domain = replace(
         shipped.out_of_domain, **read_fields(OutOfDomainDetector, outline["familiarity"], blobs)
     )

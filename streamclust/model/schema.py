@@ -19,7 +19,7 @@ from streamclust.speakers.assigner import ArrivalClassifier
 FORMAT = 2
 # Raise it when an input of the linkage, the arrival classifier or the estimator changes, and train the
 # shipped model again. Older models then take those three from it.
-FEATURES_VERSION = 1
+FEATURES_VERSION = 2
 
 
 def _keys(same: str, **renamed: str) -> dict[str, str]:

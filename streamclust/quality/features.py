@@ -11,7 +11,7 @@ from scipy import special
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import Link
 from streamclust.backend.scorer import Scorer, homes_of
-from streamclust.backend.window import MOST_TURNS, Column, Window, mean_cosine
+from streamclust.backend.window import MOST_TURNS, Column, Window, mean_cosine, summary
 from streamclust.clustering.bisection import bisected
 from streamclust.embedding.geometry import mean_by_cluster, sum_by_cluster
 from streamclust.labels import compact
@@ -30,7 +30,7 @@ def cluster_features(scorer: Scorer, labels: Indices) -> Floats:
         1 / sizes,
         sizes / len(labels),
         np.full(len(sizes), np.log(min(len(sizes), 100))),
-        mean_cosine(tallies),
+        mean_cosine(summary(tallies)),
         tallies[:, Column.LOG_SECONDS : Column.RADIO_USES] / sizes[:, None],
         *_cosine_features(window, labels, sizes),
         *_turn_features(scorer, labels, sizes),
@@ -105,7 +105,7 @@ def _half_features(scorer: Scorer, labels: Indices, sizes: Indices) -> list[Floa
 
 
 def _link_features(window: Window, labels: Indices, sizes: Indices) -> list[Floats]:
-    """Whether a cluster's links stay inside it as the window's habits would have it; and its radio ids."""
+    """Whether a cluster's links stay inside it as their strengths would have it; and its radio ids."""
     earlier, later, kinds = window.links
     cells = np.concatenate([labels[earlier], labels[later]]) * len(Link) + np.tile(kinds, 2)
     inside = np.tile(labels[earlier] == labels[later], 2)

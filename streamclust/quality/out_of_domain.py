@@ -10,8 +10,8 @@ from streamclust.backend.window import Window
 # The more voices agree on a shift, the odder it is, so its limit depends on how many there are.
 VOICES = np.array([1, 2, 4, 8, 16, 32])
 _MOST_OUTLIERS = 0.3
-_MOST_AS_ONE_VOICE = 0.9  # times the oddness that one voice may have
-_ORDINARY_SHARE = 0.6  # share of the limit
+_MOST_AS_ONE_VOICE = 0.9  # times the distance that one voice may have
+_ORDINARY_SHARE = 0.6  # of the limit
 _FOREIGN_MAHALANOBIS = (0.7, 1.1)
 _FOREIGN_DOUBT, _BORDERLINE_DOUBT = 0.06, 0.1
 
@@ -47,7 +47,6 @@ class OutOfDomainDetector:
         return float(max(foreign, np.interp(of_limit, [_ORDINARY_SHARE, 1], [0, _BORDERLINE_DOUBT])))
 
     def _share_of_limit(self, window: Window) -> float:
-        """As a share of the limit."""
         return window.adaptation.mahalanobis / float(
             np.interp(window.adaptation.voices, VOICES, self.most_mahalanobis)
         )

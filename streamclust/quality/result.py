@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # the command line reads the default below, and must start without numpy
     from streamclust.arrays import Floats, Indices
+    from streamclust.backend.scorer import Scorer
 
 DEFAULT_MIN_K = 0.8
 OUT_OF_DOMAIN = "the audio is unlike anything that the model was trained on"
@@ -28,6 +29,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClusteringResult:
+    scorer: Scorer  # under which it was found
     labels: Indices  # from 0, with no gaps
     method: str
     k: float

@@ -67,7 +67,7 @@ class Selector:
         against_all = OUT_OF_DOMAIN if foreign else None
         if len(window) < FEWEST_SEGMENTS or window.seconds.sum() < FEWEST_SECONDS:
             against_all = (
-                f"too little speech so far: it takes {FEWEST_SEGMENTS} segments and {FEWEST_SECONDS:g} s"
+                f"too little speech so far: {FEWEST_SEGMENTS} segments and {FEWEST_SECONDS:g} s are needed"
             )
         low = (
             f"K may be as low as {rounded_down(k_low)}, and {self.min_k:g} is asked for"
@@ -82,6 +82,7 @@ class Selector:
         outlying = too_many_outliers(np.bincount(labels, detector.outliers(window)) / (sizes + 2))
         speakers = zip(scant.tolist(), outlying.tolist(), estimate.one_voice.tolist(), strict=True)
         return ClusteringResult(
+            scorer=scorer,
             labels=labels,
             method=method,
             k=estimate.k,
@@ -98,7 +99,7 @@ class Selector:
 def _speaker_reason(scant: bool, outlying: bool, chance: float) -> str | None:
     if scant:
         needed = f"{FEWEST_SPEAKER_SEGMENTS} segments and {FEWEST_SPEAKER_SECONDS:g} s of speech"
-        return f"too little of this voice: it takes {needed}"
+        return f"too little of this voice: {needed} are needed"
     if outlying:
         return OUT_OF_DOMAIN
     if chance < ONE_VOICE_PROBABILITY:

@@ -52,13 +52,17 @@ class OnlineAssigner:
         turns: Sequence[EmbeddedTurn],
         speakers: Sequence[str],
         absent: Mapping[str, Voiceprint] = MappingProxyType({}),
+        window: Window | None = None,
     ) -> None:
-        """`absent` holds the pooled voiceprints of speakers who have no turn in the window."""
+        """`absent` holds the pooled voiceprints of speakers who have no turn. `window` is that of the turns,
+        if a clustering has made it already."""
         self._plda, self._linkage, self._arrival, self._absent = plda, linkage, arrival, dict(absent)
-        self._adapt(turns, speakers)
+        self._adapt(turns, speakers, window)
 
     @quiet_products
-    def _adapt(self, turns: Sequence[EmbeddedTurn], speakers: Sequence[str]) -> None:
+    def _adapt(
+        self, turns: Sequence[EmbeddedTurn], speakers: Sequence[str], window: Window | None = None
+    ) -> None:
         labels, away = numbered(speakers), [*self._absent.values()]
         self._adapted_to = self._count = len(turns)
         self._young = list(zip(turns, speakers, strict=True)) if len(turns) < _YOUNG_TURNS else None
@@ -72,7 +76,7 @@ class OnlineAssigner:
             return
         # With nobody in the window, the absent are all the news of the channel that there is.
         heard = turns or [EmbeddedTurn(each) for each in away]
-        window = Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
+        window = window or Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
         self._features, self._heeds_ids = window.features, window.heeds_ids
         self._adaptation = window.adaptation if turns else self._adaptation
         self._recent = deque(((self._telling(turn), id) for turn, id in self._recent), REACH)
@@ -104,7 +108,7 @@ class OnlineAssigner:
         if self._young is not None:
             self._young.append((turn, speaker))
             if len(self._young) >= 2 * self._adapted_to or not self._speakers:
-                self._adapt(*zip(*self._young, strict=True))
+                self._adapt([each for each, _ in self._young], [id for _, id in self._young])
                 return
         turn = self._telling(turn)
         row = self._tally_of(turn)
@@ -150,8 +154,7 @@ class OnlineAssigner:
 
     def same_voice(self, these: Sequence[Voiceprint], those: Sequence[Voiceprint]) -> Floats:
         """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
-        sides = (self._adaptation.apply(self._plda.stats(each)) for each in (these, those))
-        return self._adaptation.space.voice_ratios(*sides)
+        return self._plda.same_voice(self._adaptation, these, those)
 
     def _telling(self, turn: EmbeddedTurn) -> EmbeddedTurn:
         return turn if self._heeds_ids or turn.radio_id is None else turn._replace(radio_id=None)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import partial
 
 import numpy as np
 
+from streamclust.backend.window import Window
 from streamclust.clustering.search import Start
 from streamclust.clustering.searches import SEARCHES
 from streamclust.labels import numbered
@@ -44,33 +45,23 @@ class Job:
         )
         proposals = SEARCHES[settings.method](backend.scorer(turns, previous), start, rng)
         clustering = backend.selector(settings.min_k).choose(proposals)
-        labels = clustering.labels.tolist()
-
-        space = cache(lambda: build_assigner(self.model, self.turns, [*map(str, labels)], []))  # often unused
-        match = match_ids(
-            self.turns,
-            labels,
-            self.speakers,
-            self.curated,
-            lambda these, those: space().same_voice(these, those),
-        )
-        shown = self._shown(match)
-        if not np.array_equal(numbered(shown), numbered(labels)):
+        same_voice = partial(backend.plda.same_voice, clustering.scorer.window.adaptation)
+        match = match_ids(self.turns, clustering.labels.tolist(), self.speakers, self.curated, same_voice)
+        if not np.array_equal(shown := numbered(self._shown(match)), clustering.labels):
             # Names or merges overruled the clustering, and the estimate must be of what is published.
-            clustering = replace(self._assess(match, clustering.method), candidates=clustering.candidates)
+            overruled = backend.selector(settings.min_k).assess(clustering.scorer, shown, clustering.method)
+            clustering = replace(overruled, candidates=clustering.candidates)
         return self._result(match, clustering)
 
     def assess_as_is(self, method: str | None = None) -> "JobResult":
         """Estimate the quality of the labels as they stand, which `method` had made."""
-        match = Match({turn.id: turn.speaker for turn in self.turns})
-        return self._result(
-            match, self._assess(match, method or self.settings.method) if self.turns else None
-        )
-
-    def _assess(self, match: Match, method: str) -> ClusteringResult:
-        backend, labels = self.model.backend, numbered(self._shown(match))
-        scorer = backend.scorer([turn.embedded for turn in self.turns], labels)
-        return backend.selector(self.settings.min_k).assess(scorer, labels, method)
+        match, backend = Match({turn.id: turn.speaker for turn in self.turns}), self.model.backend
+        if not self.turns:
+            return self._result(match, None)
+        shown = numbered(self._shown(match))
+        scorer = backend.scorer([turn.embedded for turn in self.turns], shown)
+        selector = backend.selector(self.settings.min_k)
+        return self._result(match, selector.assess(scorer, shown, method or self.settings.method))
 
     def _shown(self, match: Match) -> list[str]:
         merged_into = {id: speaker.merged_into for id, speaker in self.speakers.items()}
@@ -79,7 +70,10 @@ class Job:
     def _result(self, match: Match, clustering: ClusteringResult | None) -> "JobResult":
         labels = [match.labels[turn.id] for turn in self.turns]
         speakers = [speaker for speaker in self.speakers.values() if speaker.id not in match.merged]
-        return JobResult(self, match, clustering, build_assigner(self.model, self.turns, labels, speakers))
+        window = clustering.scorer.window if clustering else None
+        return JobResult(
+            self, match, clustering, build_assigner(self.model, self.turns, labels, speakers, window)
+        )
 
 
 @dataclass(frozen=True)
@@ -91,7 +85,11 @@ class JobResult:
 
 
 def build_assigner(
-    model: Model, turns: Sequence[Turn], labels: Sequence[str], speakers: Sequence[SpeakerRecord]
+    model: Model,
+    turns: Sequence[Turn],
+    labels: Sequence[str],
+    speakers: Sequence[SpeakerRecord],
+    window: Window | None = None,
 ) -> OnlineAssigner:
     present = set(labels)
     absent = {
@@ -100,4 +98,4 @@ def build_assigner(
         if speaker.voiceprint and speaker.id not in present
     }
     backend, embedded = model.backend, [turn.embedded for turn in turns]
-    return OnlineAssigner(backend.plda, backend.linkage, backend.arrival, embedded, labels, absent)
+    return OnlineAssigner(backend.plda, backend.linkage, backend.arrival, embedded, labels, absent, window)

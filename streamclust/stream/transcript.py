@@ -44,9 +44,7 @@ class Transcript:
     checkpoints: list[Checkpoint] = field(default_factory=list)
     clustering: ClusteringEvent | None = None  # the latest
     _labelled: dict[str, TranscriptTurn] = field(default_factory=dict)
-    _copies: dict[str | None, list[TranscriptTurn]] = field(
-        default_factory=dict
-    )  # by the id of their original
+    _copies: dict[str | None, list[TranscriptTurn]] = field(default_factory=dict)  # by their original
 
     def take(self, event: Event, truth: str | None = None) -> None:
         """`truth` is who really spoke in a label's segment."""

@@ -30,13 +30,13 @@ from streamclust.training.regression import (
 from streamclust.training.stream_simulation import Example, StreamSimulation, TrainingExamples
 from streamclust.training.workers import Workers
 
-_TEMPER = 0.8  # see Rehearsal
+_TEMPER = 0.8  # see StreamSimulation
 _BELOW_K_LOW = 0.05  # well under the promised tenth, as real traffic has errors that no simulation has
 _OUT_OF_DOMAIN_IMPORTANCE = 0.15  # of a talkgroup that is not ordinary: nothing there is called usable
 _PULL = 5e-5  # of a regression's weights to zero
 _PULL_TO_PRIOR = 0.2  # and to those of a model that is being refitted, for each speaker
 _MARGIN = 1.15  # around the windows seen in training
-_IN_DOMAIN_SHARE = 0.98  # of those windows, by the oddness of their mean
+_IN_DOMAIN_SHARE = 0.98  # of those windows, by the Mahalanobis distance of their mean
 
 Simulated = Sequence[tuple[EmbeddedTraffic, TrainingExamples]]
 
@@ -51,9 +51,9 @@ def fit_backend(
     workers: Workers,
     prior: Backend | None = None,
 ) -> Backend:
-    """Rehearse in rounds, so that each classifier learns from the errors that it will really meet.
+    """Simulate streams in rounds, so that each classifier learns from the errors that it will really meet.
 
-    With a `prior`, its perceptrons stand and its regressions move only as far as the speakers warrant.
+    With a `prior`, its classifiers stand and its regressions move only as far as the speakers warrant.
     """
     if not embedded:
         raise TrainingError("no speech was found in the audio of the speakers for the estimator")
@@ -68,7 +68,7 @@ def fit_backend(
         return list(
             zip(
                 chosen,
-                workers.map("Rehearsing streams", StreamSimulation.play, jobs, len(chosen)),
+                workers.map("Simulating streams", StreamSimulation.play, jobs, len(chosen)),
                 strict=True,
             )
         )
@@ -98,7 +98,7 @@ def fit_backend(
 
 
 def _blank_backend(plda: Plda) -> Backend:
-    """For the first rehearsal, which asks none of its classifiers."""
+    """For the first round, which asks none of its classifiers."""
     blank, wide = Mlp((), ()), np.array([-np.inf, np.inf])
     out_of_domain = OutOfDomainDetector(wide[:1], wide[1:], np.full(len(VOICES), 1e9), wide)
     return Backend(plda, Linkage(blank), ArrivalClassifier(blank), Estimator(*[blank] * 5), out_of_domain)
@@ -117,7 +117,7 @@ def fit_arrival(simulated: Simulated, rng: Generator) -> ArrivalClassifier:
 
 
 def fit_estimator(simulated: Simulated, rng: Generator, prior: Estimator | None = None) -> Estimator:
-    """With a `prior`, its perceptron stands and its regressions move only as far as the speakers warrant."""
+    """With a `prior`, its classifier stands and its regressions move only as far as the speakers warrant."""
     examples = [
         example
         if traffic.in_domain

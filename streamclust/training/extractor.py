@@ -16,10 +16,10 @@ from streamclust.embedding.embedder import SegmentStats
 from streamclust.embedding.extractor import MIN_SPEECH_SECONDS, Extractor
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.embedding.whitening import Whitening
 from streamclust.errors import TrainingError
 from streamclust.training.embedded import EmbeddedTraffic
 from streamclust.training.recipe import Recipe
+from streamclust.training.regression import fit_whitening
 from streamclust.training.simulation import Traffic, Voice
 from streamclust.training.total_variability import fit_background, fit_total_variability
 from streamclust.training.workers import Workers
@@ -60,7 +60,7 @@ def fit_extractor(
     jobs = [observed[start : start + _SYSTEMS_PER_JOB] for start in range(0, len(observed), _SYSTEMS_PER_JOB)]
     results = workers.map("Extracting i-vectors", partial(_ivectors, variability), jobs, len(jobs))
     extracted = [each for result in results for each in result]
-    whitening = Whitening.fit(np.vstack([ivectors for ivectors, _ in extracted]), recipe.rank)
+    whitening = fit_whitening(np.vstack([ivectors for ivectors, _ in extracted]), recipe.rank)
     extractor, embedded = Extractor(front_end, detector, variability, whitening), []
     for system, (ivectors, conditions) in zip(observed, extracted, strict=True):
         voiceprints = [

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from sklearn.linear_model import LinearRegression
 
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.backend.plda import Plda
@@ -20,6 +21,7 @@ from streamclust.training.corpus import Speech
 from streamclust.training.embedded import embed_traffic, labelled
 from streamclust.training.plda import with_block
 from streamclust.training.recipe import Recipe
+from streamclust.training.regression import fit_whitening
 from streamclust.training.simulation import training_traffic
 from streamclust.training.workers import Workers
 
@@ -51,7 +53,7 @@ def fuse(
         embed_traffic(extractor, *training_traffic(speech, recipe, rng), workers, "Simulating radios")
     )
     known, neural, conditions = np.hsplit(data.stored, [-size - CONDITIONS, -CONDITIONS])
-    whitening = Whitening.fit(neural := unit_length(neural), recipe.network_dimensions)
+    whitening = fit_whitening(neural := unit_length(neural), recipe.network_dimensions)
     data = replace(data, stored=np.hstack([known, whitening.apply(neural), conditions]))
     plda = with_block(base.backend.plda, len(base.extractor.embedders), data)
     return replace(extractor, network_whitening=whitening), plda
@@ -71,10 +73,8 @@ def add_tdnn(
         embed_traffic(extractor, *training_traffic(speech, recipe, rng), workers, "Simulating radios")
     )
     ivectors, neural, conditions = np.hsplit(data.stored, [len(plda.mean), -CONDITIONS])
-    fitted = np.linalg.lstsq(
-        np.column_stack([ivectors, conditions, np.ones(len(neural), np.float32)]), neural
-    )[0]
-    return replace(extractor, imputation=Affine(fitted[:-1], fitted[-1])), with_block(plda, 1, data)
+    fitted = LinearRegression().fit(np.hstack([ivectors, conditions]), neural)
+    return replace(extractor, imputation=Affine(fitted.coef_.T, fitted.intercept_)), with_block(plda, 1, data)
 
 
 def _download(repository: str, file: str) -> Path:

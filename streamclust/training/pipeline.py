@@ -1,9 +1,8 @@
 """From folders of speakers to a model folder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from streamclust.backend.plda import Plda
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.onnx import OnnxNetwork
 from streamclust.embedding.tdnn import Tdnn
-from streamclust.errors import MissingExtraError, TrainingError
+from streamclust.errors import TrainingError
 from streamclust.model.backend import Backend
 from streamclust.model.folder import save_model
 from streamclust.model.model import Model
@@ -49,9 +48,13 @@ class TrainConfig:
     calibrate: Sequence[Path] = ()
     base: Model | None = None  # its i-vector extractor is kept
     network: OnnxNetwork | None = None  # to fuse with the base's extractor
-    tdnn_steps: int = 0  # for which to train our own network
+    tdnn_steps: int = 0  # for which to train our own network, or to fine-tune the base's
     credits: str = ""
     seed: int = 0
+
+    @property
+    def adds_tdnn(self) -> bool:
+        return bool(self.tdnn_steps and not (self.base and self.base.extractor.tdnn))
 
 
 def train(config: TrainConfig, recipe: Recipe, workers: Workers) -> Model:
@@ -64,14 +67,16 @@ def train(config: TrainConfig, recipe: Recipe, workers: Workers) -> Model:
     extractor, plda = (
         (base.extractor, base.backend.plda) if base else _from_scratch(fitting, recipe, rng, workers)
     )
-    plain, prior = None, base.backend if base and not config.tdnn_steps else None
-    if config.tdnn_steps:
+    plain, prior = None, base.backend if base and not config.adds_tdnn else None
+    if config.adds_tdnn:
         tdnn, plain = _train_tdnn(config, extractor, fitting, recipe, workers), plda
         rng = np.random.default_rng([config.seed, 3])
         extractor, plda = add_tdnn(extractor, plda, tdnn, fitting, recipe, rng, workers)
     elif base and config.network:
         extractor, plda = fuse(base, config.network, fitting, recipe, rng, workers)
     elif base:
+        if config.tdnn_steps:
+            extractor = replace(extractor, tdnn=_train_tdnn(config, extractor, fitting, recipe, workers))
         embedded = embed_traffic(
             extractor, *training_traffic(fitting, recipe, rng), workers, "Simulating radios"
         )
@@ -106,27 +111,24 @@ def _check(config: TrainConfig) -> None:
         not config.out.is_dir() or any(not path.match(_CHECKPOINTS) for path in config.out.iterdir())
     ):
         raise TrainingError(f"{config.out} exists already; give --out a new or empty folder")
-    if not config.tdnn_steps:
-        return
-    if config.network or (config.base and (config.base.extractor.tdnn or config.base.extractor.network)):
-        raise TrainingError(
-            "--tdnn-steps adds to an i-vector alone: leave out --onnx, and any --from that has a network"
-        )
-    if not find_spec("torch"):
-        raise MissingExtraError("--tdnn-steps", "train")
+    if (config.tdnn_steps and config.network) or (
+        config.adds_tdnn and config.base and config.base.extractor.network
+    ):
+        raise TrainingError("train our own network first, with --tdnn-steps, and add --onnx in a second run")
 
 
 def _train_tdnn(
     config: TrainConfig, extractor: Extractor, speech: Speech, recipe: Recipe, workers: Workers
 ) -> Tdnn:
-    from streamclust.training.tdnn import fit_network
+    from streamclust.training.tdnn import FINE_TUNING_RATE, RATE, fit_network
 
     rng = np.random.default_rng([config.seed, 2])
     crops = Crops.gather(speech, extractor.front_end, extractor.detector, recipe.network_passes, rng, workers)
     # A run with other speech or settings must not take this one up.
     checkpoint = config.out / f"checkpoint-{config.seed}-{config.tdnn_steps}-{crops.bands.shape[1]}.pt"
     track = partial(workers.steps, "Training the network")
-    return fit_network(crops, config.tdnn_steps, config.seed, checkpoint, track).exported()
+    start, rate = extractor.tdnn, FINE_TUNING_RATE if extractor.tdnn else RATE
+    return fit_network(crops, config.tdnn_steps, config.seed, checkpoint, track, start, rate).exported()
 
 
 def _from_scratch(speech: Speech, recipe: Recipe, rng: Generator, workers: Workers) -> tuple[Extractor, Plda]:

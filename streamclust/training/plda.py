@@ -12,13 +12,14 @@ from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.labels import compact
 
 DIMENSIONS = 100
-BLOCK_DIMENSIONS = 64  # of each embedding, where there are several
+BLOCK_DIMENSIONS = 96  # of each embedding, where there are several
 OTHER_RADIO = 0.25  # how often a speaker is taken to come back on another radio within one window
 # Training voices look further apart than those of one talkgroup will: they come from several corpora,
 # the extractor has met them, and a short recording's words are counted as part of its voice.
 BETWEEN_SCALE = 0.85
 BETWEEN_OFFSET = 0.03
 _RIDGE = 0.002
+_NETWORK_RIDGE = 0.1  # a network is much steadier on the speakers that it has met than it will be on others
 _PRIOR_SPEAKERS = 100  # what a fitted PLDA counts for, when it is refitted
 
 
@@ -33,7 +34,7 @@ class Labelled:
     systems: Indices
 
 
-def fit_plda(data: Labelled) -> Plda:
+def fit_plda(data: Labelled, ridge: float = _RIDGE) -> Plda:
     voices, takes, systems = (compact(each) for each in (data.voices, data.takes, data.systems))
     embeddings = data.stored[:, :-CONDITIONS]
     mean, cues = embeddings.mean(axis=0), reliability_cues(data.stored, data.seconds)
@@ -47,7 +48,7 @@ def fit_plda(data: Labelled) -> Plda:
         within = (1 - OTHER_RADIO) * _scatter(unshifted, weights, takes) + OTHER_RADIO * _scatter(
             unshifted, weights, voices
         )
-        within += _RIDGE * np.trace(within) / len(within) * np.eye(len(within))
+        within += ridge * np.trace(within) / len(within) * np.eye(len(within))
         centres = _averages(unshifted, weights, voices)
         spreads, axes = linalg.eigh(centres.T @ centres / len(centres), within)
         between = BETWEEN_SCALE * np.maximum(spreads[-DIMENSIONS:] - BETWEEN_OFFSET, 0.01)
@@ -64,7 +65,7 @@ def with_block(plda: Plda, blocks: int, data: Labelled) -> Plda:
     The blocks stay independent. One PLDA over both leans on the network, which knows the training speakers
     by heart, and does worse on real radio.
     """
-    added = fit_plda(replace(data, stored=data.stored[:, len(plda.mean) :]))
+    added = fit_plda(replace(data, stored=data.stored[:, len(plda.mean) :]), _NETWORK_RIDGE)
     old, new = slice(-blocks * BLOCK_DIMENSIONS, None), slice(-BLOCK_DIMENSIONS, None)
     share = plda.between[old].sum() / blocks / added.between[new].sum()
     return replace(

@@ -1,18 +1,23 @@
-"""Fitting perceptrons and logistic regressions."""
+"""Fitting multilayer perceptrons, logistic regressions and whitenings."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
 from scipy import linalg, optimize, special
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 
 from streamclust.arrays import Floats
+from streamclust.embedding.whitening import Whitening
 from streamclust.mlp import Mlp
 
 # Of targets and predictions: each example's loss, and its slope in the prediction.
 Loss = Callable[[Floats, Floats], tuple[Floats, Floats]]
 _BATCH = 512
+_RATES = (4e-3, 3e-3, 2e-3, 1.2e-3, 6e-4, 1.5e-4)  # each for an equal share of the steps
 _SOFTNESS = 0.003  # of the quantile loss's corner, so that it has a slope everywhere
 
 
@@ -38,7 +43,10 @@ def fit_logistic(
     pull: float,
     prior: Mlp | None = None,
 ) -> Mlp:
-    """Equation 18 of Cohen and Lapidot, on standardised inputs, pulled toward the prior or to 0."""
+    """Equation 18 of Cohen and Lapidot, on standardised inputs, pulled toward the prior or to 0.
+
+    scikit-learn has neither these losses on a logistic output nor such a prior.
+    """
     centre, spread = inputs.mean(axis=0, dtype=float), inputs.std(axis=0, dtype=float) + 1e-3
     design = np.column_stack([(inputs - centre) / spread, np.ones(len(inputs))])
     importance = importance / importance.sum()
@@ -61,23 +69,33 @@ def fit_logistic(
 def fit_mlp(
     inputs: Floats, targets: Floats, hidden: Sequence[int], steps: int, rng: Generator, decay: float = 0.0
 ) -> Mlp:
-    """Least cross-entropy to (examples, outputs) targets between 0 and 1, by Adam."""
+    """Least cross-entropy to (examples, outputs) targets between 0 and 1, by Adam at a falling rate."""
     centre, spread = inputs.mean(axis=0, dtype=float), inputs.std(axis=0, dtype=float) + 1e-3
     inputs = (inputs - centre.astype(np.float32)) / spread.astype(np.float32)
-    shapes = list(pairwise((inputs.shape[1], *hidden, targets.shape[1])))
-    weights = [rng.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in shapes]
-    biases = [np.zeros(shape[1], np.float32) for shape in shapes]
-    parameters = [*weights, *biases]
-    momenta, powers = ([np.zeros_like(each) for each in parameters] for _ in range(2))
-    for step in range(steps):
-        batch = rng.integers(len(inputs), size=_BATCH)
-        gradients = _gradients(weights, biases, inputs[batch], targets[batch])
-        rate = 4e-3 * min(1, (step + 1) / 200) * (1 - step / steps)
-        for parameter, gradient, momentum, power in zip(parameters, gradients, momenta, powers, strict=True):
-            momentum += 0.1 * (gradient + decay * parameter - momentum)
-            power += 0.01 * (gradient**2 + 1e-12 - power)
-            parameter -= rate * momentum / np.sqrt(power)
-    return _unscaled(weights, biases, centre, spread)
+    seed, batches = int(rng.integers(2**32)), steps // len(_RATES)
+    classifier = MLPClassifier(
+        hidden,
+        alpha=decay * _BATCH,
+        batch_size=_BATCH,
+        max_iter=1,
+        shuffle=False,
+        random_state=seed,
+        warm_start=True,
+    )
+    for rate in _RATES:
+        drawn = rng.integers(len(inputs), size=batches * _BATCH)
+        # It takes only yes or no, so a target is drawn as the chance of a yes. Both must occur.
+        answers = rng.random((len(drawn), 1), np.float32) < targets[drawn]
+        answers[:2] = [[False], [True]]
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            classifier.set_params(learning_rate_init=rate).fit(inputs[drawn], answers.squeeze())
+    return _unscaled(classifier.coefs_, classifier.intercepts_, centre, spread)
+
+
+def fit_whitening(vectors: Floats, dimensions: int) -> Whitening:
+    pca = PCA(min(dimensions, *vectors.shape), svd_solver="covariance_eigh").fit(vectors.astype(float))
+    matrix = pca.components_.T / np.sqrt(np.maximum(pca.explained_variance_, 1e-9))
+    return Whitening(pca.mean_.astype(np.float32), matrix.astype(np.float32, order="C"))
 
 
 def averaged(members: Sequence[Mlp]) -> Mlp:
@@ -90,21 +108,6 @@ def averaged(members: Sequence[Mlp]) -> Mlp:
         np.vstack(last) / len(members),
     )
     return Mlp(weights, (*map(np.concatenate, hidden), np.mean(output, axis=0)))
-
-
-def _gradients(
-    weights: Sequence[Floats], biases: Sequence[Floats], inputs: Floats, targets: Floats
-) -> list[Floats]:
-    layers = [inputs]
-    for weight, bias in zip(weights[:-1], biases[:-1], strict=True):
-        layers.append(np.maximum(layers[-1] @ weight + bias, 0))
-    error = (special.expit(layers[-1] @ weights[-1] + biases[-1]) - targets) / len(inputs)
-    of_weights, of_biases = [], []
-    for layer, weight in zip(layers[::-1], weights[::-1], strict=True):
-        of_weights.append(layer.T @ error)
-        of_biases.append(error.sum(axis=0))
-        error = error @ weight.T * (layer > 0)
-    return of_weights[::-1] + of_biases[::-1]
 
 
 def _unscaled(weights: Sequence[Floats], biases: Sequence[Floats], centre: Floats, spread: Floats) -> Mlp:

@@ -60,14 +60,10 @@ class Example:
 
 @dataclass
 class TrainingExamples:
-    pairs: list[Floats] = field(
-        default_factory=list
-    )  # rows of features, then: their share of pairs of one voice
+    pairs: list[Floats] = field(default_factory=list)  # features, then: the share of pairs of one voice
     arrivals: list[Floats] = field(default_factory=list)  # features, then: the match was right; it was new
     clusterings: list[Example] = field(default_factory=list)
-    adaptations: list[tuple[float, float, float]] = field(
-        default_factory=list
-    )  # level, mahalanobis and voices
+    adaptations: list[tuple[float, float, float]] = field(default_factory=list)  # level, distance, voices
 
 
 @dataclass

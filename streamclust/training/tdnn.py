@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
+from streamclust.arrays import Floats
 from streamclust.audio.features import FINE_BANDS
 from streamclust.embedding import tdnn
 from streamclust.training.crops import Crops
@@ -19,7 +21,10 @@ _DROPOUT = 0.2
 _BATCH_FRAMES = 5760
 _RIVALS = 3000
 _MARGIN, _SCALE = 0.2, 28.0  # of the additive-margin softmax
-_RATE, _DECAY = 4e-3, 0.08
+RATE, FINE_TUNING_RATE = 4e-3, 3e-4
+_DECAY = 0.08
+_WEIGHT_RMS = 0.06  # where the rate and the decay bring a layer's weights
+_CROPS_PER_CENTRE = 8
 _CHECKPOINT_STEPS = 500
 
 
@@ -36,6 +41,19 @@ def _exported(layer: nn.Linear | nn.BatchNorm1d) -> tdnn.Affine:
     return tdnn.Affine((layer(torch.eye(size)) - bias).numpy(), bias.numpy())
 
 
+def _assign(parameter: Tensor | None, values: Floats | Tensor) -> None:
+    assert parameter is not None
+    parameter.data.copy_(torch.as_tensor(values))
+
+
+def _standardise(norm: nn.BatchNorm1d, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Give the layer these rows' statistics, and return the scale and shift that would undo it."""
+    variance, mean = torch.var_mean(rows, dim=0)
+    _assign(norm.running_mean, mean)
+    _assign(norm.running_var, variance)
+    return (variance + norm.eps).sqrt(), mean
+
+
 class Layer(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -47,6 +65,15 @@ class Layer(nn.Module):
 
     def exported(self) -> tdnn.Affine:
         return _exported(self.linear).then(_exported(self.norm))
+
+    def load(self, affine: tdnn.Affine, rows: Tensor) -> None:
+        """Become an exported layer. Its batch normalisation is unfolded on typical inputs."""
+        weights = torch.tensor(affine.weights.T)
+        scales = weights.square().mean(dim=1).sqrt() / _WEIGHT_RMS + 1e-12
+        _assign(self.linear.weight, weights / scales[:, None])
+        deviation, mean = _standardise(self.norm, self.linear(rows.flatten(0, -2)))
+        _assign(self.norm.weight, scales * deviation)
+        _assign(self.norm.bias, scales * mean + torch.tensor(affine.bias))
 
 
 class ResidualBlock(nn.Module):
@@ -95,6 +122,31 @@ class TrainableTdnn(nn.Module):
             _exported(self.pooled_norm).then(self.exit.exported()),
         )
 
+    @torch.no_grad()
+    def load(self, start: tdnn.Tdnn, inputs: Tensor) -> None:
+        """The reverse of `exported`. Each layer loads as the inputs reach it."""
+        affines: dict[nn.Module, tdnn.Affine] = {
+            getattr(module, name): affine
+            for module, exported in zip([self, *self.blocks], [start, *start.blocks], strict=True)
+            for name, affine in vars(exported).items()
+            if isinstance(affine, tdnn.Affine)
+        }
+
+        def load_layer(layer: nn.Module, given: tuple[Tensor]) -> None:
+            if isinstance(layer, Layer):
+                layer.load(affines[layer], *given)
+            elif isinstance(layer, nn.Linear):
+                _assign(layer.weight, affines[layer].weights.T)
+                _assign(layer.bias, affines[layer].bias)
+            else:
+                deviation, mean = _standardise(self.pooled_norm, *given)
+                affines[self.exit] = tdnn.Affine(deviation.diag().numpy(), mean.numpy()).then(start.exit)
+
+        hooks = [layer.register_forward_pre_hook(load_layer) for layer in [*affines, self.pooled_norm]]
+        self.eval()(inputs)
+        for hook in hooks:
+            hook.remove()
+
 
 class Classifier(nn.Module):
     def __init__(self, voices: int) -> None:
@@ -110,9 +162,26 @@ class Classifier(nn.Module):
         scores[torch.arange(len(own)), own] -= _SCALE * margin
         return functional.cross_entropy(scores, own)
 
+    @torch.no_grad()
+    def load(self, start: tdnn.Tdnn, crops: Crops, rng: Generator) -> None:
+        """Each voice's centre starts where the trained network puts its crops."""
+        count, frames, sums = 1024, _CROP_FRAMES[-2], self.centres.clone()
+        self.network.load(start, torch.from_numpy(crops.draw(count, frames, rng)[0]))
+        for _ in range(1 + _CROPS_PER_CENTRE * crops.voices // count):
+            inputs, voices = map(torch.from_numpy, crops.draw(count, frames, rng))
+            sums.index_add_(0, voices, self.network(inputs))
+        _assign(self.centres, functional.normalize(sums) * self.centres.norm(dim=1, keepdim=True))
+        self.train()
+
 
 def fit_network(
-    crops: Crops, steps: int, seed: int, checkpoint: Path, track: Callable[[range], Iterable[int]]
+    crops: Crops,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    track: Callable[[range], Iterable[int]],
+    start: tdnn.Tdnn | None = None,
+    rate: float = RATE,
 ) -> TrainableTdnn:
     """Each step's draws depend on the seed and its number alone, so a resumed run ends as a whole one."""
     torch.set_num_threads(1)
@@ -122,8 +191,8 @@ def fit_network(
     matrices = [each.linear.weight for each in model.modules() if isinstance(each, Layer)]
     others = [each for each in model.parameters() if not any(each is matrix for matrix in matrices)]
     optimisers = [
-        torch.optim.Muon(matrices, _RATE, _DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, _RATE, weight_decay=0.01, fused=True),
+        torch.optim.Muon(matrices, rate, _DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, rate, weight_decay=0.01, fused=True),
     ]
     done = 0
     parts: list[nn.Module | torch.optim.Optimizer] = [model, *optimisers]
@@ -131,6 +200,8 @@ def fit_network(
         done, *states = torch.load(checkpoint)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
+    elif start:
+        model.load(start, crops, np.random.default_rng(seed))
     for step in track(range(done, steps)):
         frames = _CROP_FRAMES[step % len(_CROP_FRAMES)]
         rng = np.random.default_rng([seed, step])
@@ -142,7 +213,7 @@ def fit_network(
             loss = model(*map(torch.from_numpy, batch), margin)
         loss.backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 200, 1, (1 - step / steps) / 0.7)
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 200, 1, (1 - step / steps) / 0.7)
             optimiser.step()
             optimiser.zero_grad()
         if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:

@@ -1,17 +1,22 @@
 """Fitting a UBM and its total variability matrix, both by expectation-maximisation."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import lapack
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.mixture import GaussianMixture
+from sklearn.utils.extmath import randomized_svd
 
 from streamclust.arrays import Floats, Indices
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.ubm import Background, Ubm
 from streamclust.training.workers import Workers
 
-_UBM_FRAMES = 400_000
+_VARIANCE_FLOOR = 0.01  # of each feature's own
+_UBM_FRAMES = 200_000
 _UBM_ROUNDS = 24
 _EM_ROUNDS = 2
 _POOLED_FRAMES = 200  # each Gaussian's covariance leans on that of all, by this many frames
@@ -19,21 +24,24 @@ _BATCH = 512
 
 
 def fit_ubm(rows: Floats, gaussians: int, rng: Generator, workers: Workers) -> Ubm:
-    spread = rows.std(axis=0)
-    means = rows[rng.choice(len(rows), gaussians, replace=False)]
-    ubm = Ubm(np.full(gaussians, 1 / gaussians, np.float32), means, np.tile(spread, (gaussians, 1)))
+    spread, seed = rows.std(axis=0), int(rng.integers(2**32))
+    mixture = GaussianMixture(
+        gaussians,
+        covariance_type="diag",
+        reg_covar=_VARIANCE_FLOOR,
+        max_iter=1,
+        init_params="random_from_data",
+        precisions_init=np.ones((gaussians, rows.shape[1]), np.float32),
+        random_state=seed,
+        warm_start=True,
+    )
     # Early rounds only need to find the way, so they see less.
     sizes = np.geomspace(_UBM_FRAMES / 10, _UBM_FRAMES, _UBM_ROUNDS).astype(int)
     for step in workers.steps("Background model", _UBM_ROUNDS):
-        sample = rows[rng.integers(len(rows), size=min(sizes[step], len(rows)))]
-        sums = np.zeros((gaussians, 1 + 2 * rows.shape[1]))
-        for batch in np.array_split(sample, len(sample) // 4096 + 1):
-            sums += ubm.posteriors(batch)[0].T @ np.hstack([np.ones_like(batch[:, :1]), batch, batch**2])
-        counts = sums[:, :1] + 1e-3
-        first, second = np.hsplit(sums[:, 1:] / counts, 2)
-        deviations = np.sqrt(np.maximum(second - first**2, 0.01 * spread**2))
-        ubm = Ubm(*(part.astype(np.float32) for part in (counts[:, 0] / counts.sum(), first, deviations)))
-    return ubm
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            mixture.fit(rows[rng.integers(len(rows), size=min(sizes[step], len(rows)))] / spread)
+    parts = mixture.weights_, mixture.means_ * spread, np.sqrt(mixture.covariances_) * spread
+    return Ubm(*(part.astype(np.float32) for part in parts))
 
 
 def fit_background(
@@ -79,10 +87,8 @@ def _principal_loadings(counts: Floats, offsets: Floats, rank: int, rng: Generat
     """A start from the supervectors' leading directions saves most rounds of EM."""
     typical = np.sqrt(counts.mean(axis=0) + 1)[:, None]
     supervectors = (offsets / (counts[:, :, None] + 8) * typical).reshape(len(counts), -1)
-    basis = rng.standard_normal((supervectors.shape[1], rank), np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(supervectors.T @ (supervectors @ basis))[0]
-    loadings: Floats = (basis * (supervectors @ basis).std(axis=0)).reshape(*offsets.shape[1:], rank)
+    _, lengths, axes = randomized_svd(supervectors, rank, n_iter=3, random_state=int(rng.integers(2**32)))
+    loadings: Floats = (axes.T * lengths / len(counts) ** 0.5).reshape(*offsets.shape[1:], rank)
     loadings /= typical[:, :, None]
     return loadings
 

@@ -5,7 +5,7 @@ import asyncio
 from streamclust.agent.agent import Agent
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.segment import Segment
-from tests.speech import turn_wav
+from tests.synthetic import turn_wav
 from tools.mosquitto import PATIENCE
 
 

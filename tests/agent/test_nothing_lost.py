@@ -18,7 +18,7 @@ from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.wav import wav_bytes
 from tests.agent.agents import until
-from tests.speech import recording, turn_wav
+from tests.synthetic import VOICES, recording, turn_wav
 from tools.mosquitto import PATIENCE, Subscriber, wait_for
 
 SEGMENTS, KILLS, BROKER_RESTARTS = 2000, 20, 5
@@ -26,7 +26,7 @@ STREAMS = ("fire", "ems")
 
 
 def distinct_turns(count, length=2 * SAMPLE_RATE):
-    voices = map(recording, itertools.count())
+    voices = (recording(voice, 260) for voice in range(VOICES))
     turns = (each[end - length : end] for each in voices for end in range(length, len(each), length))
     return [wav_bytes(samples) for samples in itertools.islice(turns, count)]
 

@@ -15,7 +15,7 @@ from streamclust.sources import watch
 from streamclust.sources.talkgroups import Talkgroups
 from tests.agent.agents import next_event
 from tests.sources.recorders import START, message, metadata, write_call
-from tests.speech import turn, turn_wav
+from tests.synthetic import turn, turn_wav
 from tools.mosquitto import Subscriber
 
 

@@ -4,7 +4,7 @@ from streamclust import Stream
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStream
-from tests.speech import turn_wav
+from tests.synthetic import turn_wav
 
 
 def busy(waited):

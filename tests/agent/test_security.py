@@ -9,7 +9,7 @@ from streamclust.agent.messages import Control
 from streamclust.agent.settings import BrokerSettings
 from streamclust.errors import BrokerError
 from streamclust.stream.segment import Segment
-from tests.speech import turn_wav
+from tests.synthetic import turn_wav
 from tools.mosquitto import PATIENCE, SHIPPED_CONF
 
 PASSWORD = "correct horse ✓"

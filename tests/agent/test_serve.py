@@ -11,7 +11,7 @@ import pytest
 from streamclust.agent.settings import Shard
 from streamclust.audio.limits import MAX_BYTES
 from streamclust.audio.wav import wav_bytes
-from tests.speech import conversation, turn_wav
+from tests.synthetic import conversation, turn_wav
 from tools.mosquitto import Subscriber, shipped_settings
 
 ONLINE, OFFLINE = {"state": "online"}, {"state": "offline"}

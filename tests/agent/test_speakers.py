@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 
-from tests.speech import conversation, turn_wav
+from tests.synthetic import conversation, turn_wav
 from tools.mosquitto import Subscriber
 
 

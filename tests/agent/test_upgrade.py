@@ -34,7 +34,8 @@ from tests.released.files import (
     released_state,
     told,
 )
-from tests.speech import conversation, write_session
+from tests.synthetic import conversation
+from tests.turns import write_session
 
 FOR_EVER = StreamSettings(forget_after_days=math.inf)  # the fixtures grow older
 

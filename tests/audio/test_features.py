@@ -3,7 +3,7 @@ import pytest
 import python_speech_features
 
 from streamclust.audio.features import FrontEnd, analyse, deltas
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 def test_cepstra_and_deltas_equal_those_of_python_speech_features():

@@ -3,7 +3,7 @@ from scipy import linalg
 
 from streamclust.audio.features import FrontEnd
 from streamclust.audio.lpcc import ORDER, lpcc
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 def test_it_equals_the_textbook_recursion():

@@ -21,7 +21,7 @@ def test_every_route_gives_the_likelihood_ratio_of_the_gaussians():
     these, those = stats([first], weights[:1]), stats([second], weights[1:])
     assert SPACE.paired_ratios(these, those)[0] == pytest.approx(expected)
     assert SPACE.ratios(these, those)[0, 0] == pytest.approx(expected, abs=1e-5)
-    assert SPACE.scorer(those, weights[0])(first[None])[0, 0] == pytest.approx(expected)
+    assert SPACE.ratios_against(those, weights[0])(first[None])[0, 0] == pytest.approx(expected)
 
 
 def test_endless_speech_does_not_prove_a_small_drift_to_be_another_voice():

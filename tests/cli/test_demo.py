@@ -30,6 +30,8 @@ def test_it_labels_the_sample_ends_by_itself_and_leaves_nothing(tmp_path):
     assert re.search(r"http://(127\.0\.0\.1:\d+)/", result.stdout)[1] != DEFAULT_ADDRESS
     assert "synthetic" in result.stdout
     assert re.search(r"estimated K \d\.\d\d, true K \d\.\d\d", result.stdout)
+    assert re.search(r"not usable: too little speech", result.stdout)
+    assert not re.search(r"not usable$", result.stdout, re.MULTILINE)
     assert float(re.search(r"True K (\S+) against", result.stdout)[1]) >= 0.8
     assert not list(tmp_path.iterdir())
 

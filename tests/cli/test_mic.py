@@ -8,8 +8,9 @@ import termios
 import numpy as np
 import pytest
 
+from tests import speech
 from tests.cli.virtual_microphone import PATIENCE, VirtualMicrophone
-from tests.speech import recording, turn
+from tests.synthetic import recording, turn
 from tools.room import converse, time_weighted_k
 
 ORDER = [0, 1, 2, 0, 2, 1, 0, 1, 2, 1, 0, 2]
@@ -22,7 +23,7 @@ def microphone(tmp_path):
     microphone.close()
 
 
-def in_a_room(voices, gap):
+def in_a_room(voices, gap, turn=turn):
     turns = [(voice, turn(voice, voices[:place].count(voice))) for place, voice in enumerate(voices)]
     return converse(turns, np.random.default_rng(0), gap)
 
@@ -32,7 +33,7 @@ def events_of(output, type):
 
 
 def test_three_speakers_in_one_room_are_told_apart_across_quick_hand_offs(microphone, cli, tmp_path):
-    sound, truth = in_a_room(ORDER, gap=0.2)
+    sound, truth = in_a_room(ORDER, 0.2, speech.turn)
     result = microphone.run("--json", "--seconds", microphone.play(sound), "--record", tmp_path / "kept")
     assert result.returncode == 0, result.stderr
     labels, final = events_of(result.stdout, "label"), events_of(result.stdout, "clustering")[-1]["labels"]

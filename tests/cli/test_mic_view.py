@@ -59,7 +59,7 @@ def test_the_latest_turn_and_the_verdict_stay_in_sight(width, height):
     assert "Needs more turns: too little speech" in shown
 
 
-def test_unfamiliar_audio_is_not_told_to_talk_more():
+def test_audio_out_of_domain_is_not_told_to_talk_more():
     assert "Not usable: the audio is unlike" in screen([clustering({"0": "S1"}, reason=OUT_OF_DOMAIN)])
 
 

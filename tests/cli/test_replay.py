@@ -11,7 +11,8 @@ from streamclust.audio.wav import wav_bytes
 from streamclust.clustering.method import Method
 from streamclust.quality.purity import purities
 from tests.sources.recorders import START, metadata, write_call
-from tests.speech import conversation, turn, turn_wav, write_session
+from tests.synthetic import conversation, turn, turn_wav
+from tests.turns import write_session
 
 VOICES, TURNS_EACH = 3, 10
 SILENCE = np.zeros(8000)
@@ -128,3 +129,11 @@ def test_an_output_that_would_fail_or_destroy_is_refused_first(cli, session, tar
     outcome = cli("replay", session, "--json", "--csv", session / target)
     assert (outcome.code, outcome.out) == (1, "")
     assert (session / "session.csv").read_bytes() == table
+
+
+def test_the_rttm_has_a_line_for_each_voice_of_a_segment(cli, tmp_path):
+    turns = [*conversation(2, 5), (0, np.concatenate([turn(0, 6), turn(1, 8, 3.0)]))]
+    assert cli("replay", write_session(tmp_path / "session", turns), "--rttm", tmp_path / "a.rttm").code == 0
+    lines = [line.split() for line in (tmp_path / "a.rttm").read_text().splitlines()]
+    assert [line[7] for line in lines] == [lines[0][7], lines[1][7]] * 6
+    assert float(lines[-1][3]) == pytest.approx(104, abs=0.4)

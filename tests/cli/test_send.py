@@ -1,3 +1,4 @@
+import base64
 import json
 from functools import partial
 
@@ -5,11 +6,13 @@ import numpy as np
 import pytest
 
 from streamclust.agent.client import Client
+from streamclust.agent.settings import BrokerSettings
 from streamclust.audio.wav import wav_bytes
 from streamclust.cli.sending import paced
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.segment import Segment
-from tests.speech import conversation, turn_wav, write_session
+from tests.synthetic import conversation, turn_wav
+from tests.turns import write_session
 from tools.mosquitto import Subscriber
 
 
@@ -53,6 +56,15 @@ def test_with_no_daemon_it_says_so_unless_told_not_to_wait(cli, broker, tmp_path
     assert "streamclust serve" in outcome.err
     assert cli("send", tmp_path / "a.wav", "--no-wait", "--broker", broker.url).code == 0
     assert listener.wait("/segment")[0]["id"] == "a"
+    listener.close()
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_a_client_sends_a_files_bytes_as_they_are(broker, kind):
+    listener = Subscriber(broker, ["streamclust/+/segment"])
+    with Client(BrokerSettings(broker.url)) as client:
+        client.send("fire", Segment(kind(turn_wav(0))))
+    assert base64.b64decode(listener.wait("/segment")[0]["audio_base64"]) == turn_wav(0)
     listener.close()
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from streamclust.backend.two_covariance import SufficientStats
 from streamclust.clustering import mean_shift
@@ -11,7 +12,8 @@ from tests.windows import window
 
 def euclidean(heard):
     points = heard.directions
-    return points, mean_shift.within_radius(points, 0.85), literal.within(points, 0.85)
+    radius = np.quantile(pdist(points), 0.1)
+    return points, mean_shift.within_radius(points, radius), literal.within(points, radius)
 
 
 def cosine(heard):

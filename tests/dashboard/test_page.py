@@ -5,7 +5,8 @@ import shlex
 
 from playwright.sync_api import expect
 
-from tests.speech import TURN_SECONDS, conversation
+from tests.synthetic import conversation
+from tests.turns import TURN_SECONDS
 
 MARKUP = '<img src=x onerror="alert(1)"> & Co'
 HAS_PLAYED = "audio => new Promise(done => { audio.ontimeupdate = () => done(audio.duration) })"

@@ -2,7 +2,8 @@ from playwright.sync_api import expect
 
 from streamclust.dashboard.report import report_html
 from tests.dashboard.crowd import crowded_view
-from tests.speech import conversation, write_session
+from tests.synthetic import conversation
+from tests.turns import write_session
 
 STREAM = "<script><!-- \\1 é"
 

@@ -12,7 +12,7 @@ from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 from tests.agent.agents import arrival, arrivals, until
 from tests.dashboard.site import running_site
-from tests.speech import turn, turn_wav
+from tests.synthetic import turn, turn_wav
 
 SILENCE = Arrival("fire", Segment(wav_bytes(np.zeros(8000, np.float32)), id="silence"))
 

@@ -3,7 +3,7 @@ import pytest
 
 from streamclust.errors import NoSpeechError
 from streamclust.model.folder import load_model
-from tests.speech import turn
+from tests.synthetic import turn
 
 NOISE = np.random.default_rng(0).standard_normal(24000).astype(np.float32)
 BEEP = (0.8 * np.sin(2 * np.pi * 1100 * np.arange(4000) / 8000)).astype(np.float32)

@@ -3,7 +3,7 @@ from scipy import special, stats
 
 from streamclust.audio.observations import observe
 from streamclust.model.folder import load_model
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 def test_the_ivector_is_the_posterior_mean_written_out_plainly():

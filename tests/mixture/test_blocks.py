@@ -3,7 +3,7 @@ import numpy as np
 from streamclust import load_model
 from streamclust.audio.features import analyse, without_offset
 from streamclust.mixture.blocks import read_blocks
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 def blocks_of(chunks):

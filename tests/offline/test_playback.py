@@ -3,7 +3,7 @@ import numpy as np
 from streamclust import Arrival, Segment, Stream, StreamSettings, load_model
 from streamclust.offline.playback import play
 from streamclust.stream.events import rejected
-from tests.speech import conversation
+from tests.synthetic import conversation
 
 
 def test_hearing_in_batches_changes_no_event_and_no_voiceprint():

@@ -108,19 +108,20 @@ def test_one_person_talking_200_times_is_one_speaker():
     assert len(clustering.speakers) == 1
 
 
-def test_thirty_people_talking_once_are_usable_only_if_they_were_told_apart(backend):
-    turns = [embedded(voice, 0) for voice in range(30)]
-    result = cluster_window(backend, turns, Method.AUTO)
-    assert not result.usable or purities(result.labels, range(30)).k >= 0.8
+def test_thirty_people_talking_once_are_told_apart_and_none_has_said_enough_to_be_usable(backend):
+    result = cluster_window(backend, [embedded(voice, 0) for voice in range(30)], Method.AUTO)
+    true_k = purities(result.labels, range(30)).k
+    assert true_k >= 0.8
+    assert result.k_low <= true_k
     assert all(result.speaker_reasons)
 
 
-def test_a_machine_and_a_beep_that_everyone_shares_give_no_confident_lump():
+def test_people_who_share_a_machine_and_a_beep_are_told_apart_and_the_bound_holds():
     rng, turns = np.random.default_rng(0), conversation(5, 12)
     clustering = last_clustering(pump_and_beep(samples, np.zeros(7), rng) for _, samples in turns)
     true_k = purities(clustering.labels.values(), [voice for voice, _ in turns]).k
-    assert len(clustering.speakers) > 1
-    assert true_k >= 0.8 or not clustering.quality.usable
+    assert true_k >= 0.8
+    assert clustering.quality.k_low <= true_k
 
 
 def test_audio_unlike_anything_in_training_clears_both_flags():

@@ -8,7 +8,7 @@ import numpy as np
 from service import collect_speakers
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
-from tests.speech import conversation
+from tests.synthetic import conversation
 from tools.mosquitto import wait_for
 
 

@@ -1,5 +1,6 @@
 import csv
 import resource
+import shutil
 import signal
 from contextlib import closing
 
@@ -13,6 +14,7 @@ from streamclust.sources.recording import FORMAT_FILE, SessionRecorder
 from streamclust.sources.session import read_session
 from streamclust.stream.events import LabelEvent
 from streamclust.stream.segment import Segment
+from tests.released.files import HERE as RELEASED
 from tests.sources.recorders import START, hiss_wav
 
 ROOMY = 10**7
@@ -155,3 +157,15 @@ def test_any_text_comes_back_and_is_no_formula_or_path(tmp_path_factory, text, m
     assert item.segment.source.path == str(folder / "0000000001.wav")
     with (folder / "session.csv").open(encoding="utf-8") as file:
         assert not any(cell.startswith(("=", "-", "@")) for row in csv.reader(file) for cell in row)
+
+
+def test_a_recording_of_the_first_release_opens_and_goes_on(tmp_path):
+    folder = shutil.copytree(RELEASED / "recording", tmp_path / "recording")
+    with closing(SessionRecorder(folder, ROOMY)) as recorder:
+        record(recorder, "later", time=1_800_000_009.0, radio_id="7003")
+    segments = [item.segment for item in read_session(folder)]
+    assert [(each.id, each.time, each.radio_id, len(each.samples())) for each in segments] == [
+        ("=001", 1_800_000_000.25, "7001", 8000),
+        ("=002", 1_800_000_001.25, "7002", 8000),
+        ("later", 1_800_000_009.0, "7003", 4000),
+    ]

@@ -12,7 +12,7 @@ from streamclust.sources.trunk_recorder import read_call_message
 from streamclust.stream.engine import Stream
 from streamclust.training.codecs import scrambled
 from tests.sources.recorders import START, ffmpeg, hiss, message, metadata, require_ffmpeg
-from tests.speech import conversation, turn
+from tests.synthetic import conversation, turn
 
 KNOWN_TURNS = 8
 FRESH = KNOWN_TURNS  # a turn that the stream has not heard

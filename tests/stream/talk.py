@@ -1,7 +1,7 @@
-"""Short ways to talk to a stream in real voices."""
+"""Short ways to talk to a stream in synthetic voices."""
 
 from streamclust import Segment, Stream, StreamSettings
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 def new_stream(**settings):

@@ -4,8 +4,8 @@ import pytest
 from streamclust import Segment
 from streamclust.audio.wav import wav_bytes
 from streamclust.errors import SpeakerError
-from tests.speech import turn, turn_wav
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
+from tests.synthetic import turn, turn_wav
 
 
 @pytest.fixture
@@ -72,6 +72,10 @@ def test_enrolling_a_voice_that_has_an_id_names_that_id(stream):
     assert names(stream) == {speaker_of(stream, 1): "Desk"}
 
 
+def test_enrolling_takes_samples_as_it_takes_files(stream):
+    assert stream.enrol("Desk", [turn(1, number) for number in range(10, 15)]) == speaker_of(stream, 1)
+
+
 def test_a_stream_can_begin_with_an_enrolment():
     stream = new_stream()
     speaker = stream.enrol("Desk", [turn_wav(0, 1, 20)])
@@ -121,6 +125,9 @@ def test_a_refused_action_names_its_cause_and_changes_nothing(stream):
         (stream.name_speaker, [first, "  "], "1 to 128"),
         (stream.name_speaker, [first, "a\x1b[2J"], "control character"),
         (stream.enrol, ["New", []], "1 to 100"),
+        (stream.enrol, ["New", turn(3)], "a list"),
+        (stream.enrol, ["New", turn_wav(3)], "a list"),
+        (stream.enrol, ["New", ["a.wav"]], "recording 1"),
         (stream.enrol, ["New", [turn_wav(3), b"junk"]], "recording 2"),
         (stream.enrol, ["New", [wav_bytes(np.zeros(8000))]], "recording 1"),
     ]:

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -8,15 +9,16 @@ import pytest
 
 from streamclust import Method, Segment
 from streamclust.quality.purity import purities
-from tests.speech import turn, turn_wav
+from tests import speech
 from tests.stream.talk import new_stream, segment, speaker_of, talk
+from tests.synthetic import turn, turn_wav
 
 
 def clusterings(events):
     return [event for event in events if event.type == "clustering"]
 
 
-def short_turns(voices, count, seconds):
+def short_turns(voices, count, seconds, turn=turn):
     return [Segment(turn(v, number, seconds), f"{v}/{number}") for number in range(count) for v in voices]
 
 
@@ -133,7 +135,7 @@ def test_the_window_view_agrees_with_the_clustering():
 
 def test_sub_second_clips_make_no_crowd_of_phantom_speakers():
     stream = new_stream()
-    for each in short_turns([0, 1], 100, 0.6):
+    for each in short_turns([0, 1], 100, 0.6, speech.turn):
         stream.feed(each)
     assert 2 <= len(stream.recluster().speakers) <= 6
     assert len(stream.speakers()) <= 6
@@ -146,7 +148,7 @@ def test_speakers_do_not_drift_together_over_many_windows():
     assert purities(list(final.values()), [id[0] for id in final]).k > 0.93
 
 
-def test_the_five_line_example_runs_and_importing_the_package_alone_is_light(tmp_path):
+def test_the_packages_example_runs_and_importing_the_package_alone_is_light(tmp_path):
     for number in range(8):
         (tmp_path / f"{number}.wav").write_bytes(turn_wav(number % 2, number))
     program = """
@@ -157,7 +159,6 @@ exec("from pathlib import Path; paths = sorted(Path().glob('*.wav'))" + streamcl
 """
     ran = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
-    *speakers, quality = ran.stdout.splitlines()
-    assert len(speakers) == 8
-    assert speakers[-1] != speakers[-2]
-    assert "k_low=" in quality
+    speakers = re.findall(r"S\d+", ran.stdout)
+    assert (speakers, len(set(speakers))) == (speakers[:2] * 4, 2)
+    assert "k_low=" in ran.stdout

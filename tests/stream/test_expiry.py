@@ -4,8 +4,8 @@ import pytest
 
 from streamclust import Segment
 from streamclust.stream.expiry import SECONDS_A_DAY as DAY
-from tests.speech import turn
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
+from tests.synthetic import turn
 
 NOW = 1.8e9
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +7,10 @@ import pytest
 from streamclust import Segment
 from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
 from streamclust.audio.wav import wav_bytes
+from streamclust.errors import InputError
 from streamclust.stream.events import Source
-from tests.speech import turn, turn_wav
 from tests.stream.talk import new_stream, segment, speaker_of, talk
+from tests.synthetic import turn, turn_wav
 
 SECOND = np.arange(SAMPLE_RATE) / SAMPLE_RATE
 
@@ -108,3 +110,29 @@ def test_a_voice_that_is_known_gets_its_id_on_arrival():
     assert [stream.add(segment(voice, 6)).speaker for voice in range(3)] == [
         speaker_of(stream, v) for v in range(3)
     ]
+
+
+SPOILT_VOICEPRINTS = {
+    "short": (lambda own: replace(own, vector=own.vector[:-1]), "must have 232 numbers"),
+    "a table": (lambda own: replace(own, vector=own.vector[None]), "must have 232 numbers"),
+    "NaN": (lambda own: replace(own, vector=own.vector * np.nan), "not finite"),
+    "no speech": (lambda own: replace(own, speech_seconds=0), "out of range"),
+    "a bare array": (lambda own: own.vector, "voiceprint"),
+}
+
+
+@pytest.mark.parametrize("case", SPOILT_VOICEPRINTS)
+def test_a_voiceprint_that_does_not_fit_is_refused_and_leaves_no_speaker(case):
+    stream, (spoil, cause) = new_stream(), SPOILT_VOICEPRINTS[case]
+    with pytest.raises(InputError, match=cause):
+        stream.add(Segment(turn(0), voiceprint=spoil(stream.model.extractor.embed(turn(0)))))
+    assert stream.speakers() == []
+    assert stream.add(segment(0, 0)).speaker == "S1"
+
+
+def test_a_voiceprint_of_the_same_size_from_another_extractor_is_refused():
+    stream = new_stream()
+    own = stream.model.extractor
+    other = replace(own, front_end=replace(own.front_end, low_hz=200.0))
+    with pytest.raises(InputError, match="another model's extractor"):
+        stream.add(Segment(turn(0), voiceprint=other.embed(turn(0))))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from streamclust import Segment
-from tests.speech import turn
 from tests.stream.talk import new_stream, restarted, speaker_of, talk
+from tests.synthetic import turn
 
 
 @pytest.fixture

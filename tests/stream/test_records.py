@@ -5,8 +5,8 @@ import pytest
 from streamclust import Segment, Stream, StreamSettings
 from streamclust.errors import StateError
 from streamclust.stream.records import PROGRESS
-from tests.speech import turn
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
+from tests.synthetic import turn
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from streamclust import Segment
-from tests.speech import turn, turn_wav
 from tests.stream.talk import new_stream, restarted, save
+from tests.synthetic import turn, turn_wav
 
 
 def act(stream, rng, now):

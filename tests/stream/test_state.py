@@ -4,8 +4,8 @@ from streamclust import Segment
 from streamclust.speakers.gallery import MAX_RADIOS
 from streamclust.stream.settings import StreamSettings
 from streamclust.stream.state import MAX_RETIRED, StreamState
-from tests.speech import turn
 from tests.stream.talk import new_stream, segment, speaker_of, talk
+from tests.synthetic import turn
 
 
 def test_a_voice_that_left_the_window_gets_its_id_back_and_a_stranger_does_not():

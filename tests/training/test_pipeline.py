@@ -78,6 +78,16 @@ def test_a_network_is_added_to_an_ivector_whose_voiceprints_carry_over(tmp_path,
     assert not list(model.folder.glob("checkpoint*"))
 
 
+def test_a_fine_tuned_network_stays_near_the_one_that_it_started_from(tmp_path, workers):
+    radio, base = speakers(tmp_path / "radio", range(8, 36), 7), load_model()
+    model = train(TrainConfig([], tmp_path / "model", as_is=[radio], base=base, tdnn_steps=20), TINY, workers)
+    before, after = (each.extractor.embed(turn(0)).block("tdnn") for each in (base, model))
+    assert not np.array_equal(before, after)
+    assert np.corrcoef(before, after)[0, 1] > 0.9
+    assert k_of(model) > 0.9
+    assert Conversion.between(base.extractor, model.extractor).route == "imputed"
+
+
 def test_a_refit_keeps_the_extractor_and_follows_its_seed(tmp_path, workers):
     radio, base = speakers(tmp_path / "radio", range(8, 15), 20), load_model()
     first, again, other = (
@@ -121,7 +131,7 @@ def test_what_cannot_be_trained_on_gets_one_line_naming_the_cause(tmp_path, cli)
     assert "20 and 3 are the least" in refusal(few)
     assert "also under --calibrate" in refusal(few, "--calibrate", few)
     assert "no such file" in refusal(few, "--onnx", tmp_path / "absent.onnx")
-    assert "adds to an i-vector alone" in refusal(few, "--from", "default", "--tdnn-steps", 9)
+    assert "in a second run" in refusal(few, "--onnx", shared_path("models/campplus.onnx"), "--tdnn-steps", 9)
     broken = shutil.copy(__file__, few / "voice 0" / "broken.mp3")
     assert "not an ONNX model" in refusal(few, "--onnx", broken)
     assert "broken.mp3: not audio" in refusal(few)

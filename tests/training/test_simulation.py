@@ -6,7 +6,7 @@ from streamclust.training.channel import Radio, hop_power
 from streamclust.training.codecs import CODECS, available_codecs
 from streamclust.training.simulation import cut_pieces
 from tests.programs import ffmpeg
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 def test_any_radio_gives_sound_in_range_and_marks_where_the_speaker_is():

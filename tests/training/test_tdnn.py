@@ -10,7 +10,7 @@ from streamclust.training.corpus import Speech
 from streamclust.training.crops import Crops
 from streamclust.training.tdnn import fit_network
 from streamclust.training.workers import start_workers
-from tests.speech import turn
+from tests.synthetic import turn
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,13 @@ def test_numpy_gives_what_the_trained_network_gives(crops, tmp_path):
         np.testing.assert_allclose(
             unit_length(network.exported().embed_bands(power).vector), unit_length(expected), atol=1e-4
         )
+
+
+def test_a_network_that_is_loaded_for_more_training_is_the_same_function(crops, tmp_path):
+    shipped = load_model().extractor.tdnn
+    loaded = fit_network(crops, 0, 0, tmp_path / "checkpoint.pt", iter, shipped).exported()
+    before, after = (each.embed_bands(bands(0, 2.0)).vector for each in (shipped, loaded))
+    np.testing.assert_allclose(after, before, atol=1e-3)
 
 
 def test_a_resumed_run_ends_as_a_whole_one_does(crops, tmp_path, monkeypatch):

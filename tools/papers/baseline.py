@@ -19,6 +19,7 @@ from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.whitening import Whitening
 from streamclust.labels import numbered
 from streamclust.training.corpus import Corpus
+from streamclust.training.regression import fit_whitening
 from streamclust.training.simulation import SPEED_PERCENTS
 from streamclust.training.total_variability import fit_background, fit_total_variability
 from streamclust.training.workers import Workers
@@ -82,7 +83,7 @@ def fit(corpus: Corpus, rng: Generator, workers: Workers) -> tuple[TotalVariabil
     variability = fit_total_variability(background, takes, RANK, rng, workers)
 
     found = np.vstack(list(map(partial(ivectors, variability), voices)))
-    whitening = Whitening.fit(found, DIMENSIONS)
+    whitening = fit_whitening(found, DIMENSIONS)
     labels = numbered(number for number, voice in enumerate(voices) for _ in voice)
     vectors, sizes = whitening.apply(found), np.bincount(labels)
     centres = mean_by_cluster(vectors, labels)
