@@ -33,7 +33,7 @@ def train(
             "--from",
             metavar="MODEL_DIR",
             parser=model_folder,
-            help="Refit only PLDA and the estimator of this model, or of 'default'.",
+            help="Refit this model, or 'default', to the speech given.",
         ),
     ] = None,
     onnx: Annotated[

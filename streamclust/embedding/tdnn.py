@@ -17,12 +17,12 @@ _CUT_STEP = 10  # strides between the places at which a change of voice is looke
 _SHORTEST_SIDE = 35  # strides of speech, 0.7 s
 # The cosine distance, scaled to sides of 2 s, that marks a place worth a closer look.
 _CHANGE_DISTANCE = 0.55
-_FLOOR = 1e-4  # of a band's power, against the mean: what lies further down is the channel's, not the voice's
+POWER_FLOOR = 1e-4  # of a band, against the mean: what lies further down is the channel's, not the voice's
 
 
 def log_bands(power: Floats) -> Floats:
     """The network's input, from (..., frames, bands). Only the level is normalised."""
-    inputs: Floats = np.log(power / power.mean(axis=(-2, -1), keepdims=True) + _FLOOR) / 3 + 1
+    inputs: Floats = np.log(power / power.mean(axis=(-2, -1), keepdims=True) + POWER_FLOOR) / 3 + 1
     return inputs
 
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from streamclust.arrays import Flags, Floats
-from streamclust.backend.window import Window
+from streamclust.backend.window import FOREIGN_MAHALANOBIS, Window
 
 # The more voices agree on a shift, the odder it is, so its limit depends on how many there are.
 VOICES = np.array([1, 2, 4, 8, 16, 32])
 _MOST_OUTLIERS = 0.3
 _MOST_AS_ONE_VOICE = 0.9  # times the distance that one voice may have
 _ORDINARY_SHARE = 0.6  # of the limit
-_FOREIGN_MAHALANOBIS = (0.7, 1.1)
+_FOREIGN_RANGE = (FOREIGN_MAHALANOBIS, 1.1)
 _FOREIGN_DOUBT, _BORDERLINE_DOUBT = 0.06, 0.1
 
 
@@ -43,7 +43,7 @@ class OutOfDomainDetector:
         """The share to take off `k_low`. Real systems lie further out than most simulated ones, and
         have errors that those lack."""
         mahalanobis, of_limit = window.adaptation.mahalanobis, self._share_of_limit(window)
-        foreign = np.interp(mahalanobis, _FOREIGN_MAHALANOBIS, [0, _FOREIGN_DOUBT])
+        foreign = np.interp(mahalanobis, _FOREIGN_RANGE, [0, _FOREIGN_DOUBT])
         return float(max(foreign, np.interp(of_limit, [_ORDINARY_SHARE, 1], [0, _BORDERLINE_DOUBT])))
 
     def _share_of_limit(self, window: Window) -> float:

@@ -13,7 +13,7 @@ from streamclust.arrays import Floats, quiet_products
 from streamclust.backend.context import REACH, EmbeddedTurn, find_links, radio_numbers
 from streamclust.backend.linkage import Comparison, Contacts, Groups, Linkage, compare
 from streamclust.backend.plda import Plda
-from streamclust.backend.window import Column, Window, tally
+from streamclust.backend.window import Column, Window, tally, tempered
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.labels import numbered
@@ -77,7 +77,11 @@ class OnlineAssigner:
         # With nobody in the window, the absent are all the news of the channel that there is.
         heard = turns or [EmbeddedTurn(each) for each in away]
         window = window or Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
-        self._features, self._heeds_ids = window.features, window.heeds_ids
+        self._features, self._heeds_ids, self._temperature = (
+            window.features,
+            window.heeds_ids,
+            window.temperature,
+        )
         self._adaptation = window.adaptation if turns else self._adaptation
         self._recent = deque(((self._telling(turn), id) for turn, id in self._recent), REACH)
         self._tallies = sum_by_cluster(window.tallies[: len(turns)], labels, len(self._speakers))
@@ -100,7 +104,8 @@ class OnlineAssigner:
         chances = self._linkage.probabilities(comparison)[0]
         speakers = [self._speakers[each] for each in comparison.candidates[0]]
         likeliest = speakers[int(chances.argmax())]
-        known, new = self._arrival.weigh(comparison, chances, speakers, likeliest in self._absent).tolist()
+        weighed = self._arrival.weigh(comparison, chances, speakers, likeliest in self._absent)
+        known, new = tempered(weighed, self._temperature).tolist()
         return Assignment(likeliest, known) if known >= new else Assignment(None, new)
 
     def add(self, speaker: str, turn: EmbeddedTurn) -> None:

@@ -120,7 +120,7 @@ def _check(config: TrainConfig) -> None:
 def _train_tdnn(
     config: TrainConfig, extractor: Extractor, speech: Speech, recipe: Recipe, workers: Workers
 ) -> Tdnn:
-    from streamclust.training.tdnn import FINE_TUNING_RATE, RATE, fit_network
+    from streamclust.training.network import FINE_TUNING_RATE, RATE, fit_network
 
     rng = np.random.default_rng([config.seed, 2])
     crops = Crops.gather(speech, extractor.front_end, extractor.detector, recipe.network_passes, rng, workers)

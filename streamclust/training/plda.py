@@ -20,6 +20,7 @@ BETWEEN_SCALE = 0.85
 BETWEEN_OFFSET = 0.03
 _RIDGE = 0.002
 _NETWORK_RIDGE = 0.1  # a network is much steadier on the speakers that it has met than it will be on others
+_NETWORK_WEIGHT = 1.4  # its variance between voices, against that of each earlier block
 _PRIOR_SPEAKERS = 100  # what a fitted PLDA counts for, when it is refitted
 
 
@@ -60,14 +61,14 @@ def fit_plda(data: Labelled, ridge: float = _RIDGE) -> Plda:
 
 
 def with_block(plda: Plda, blocks: int, data: Labelled) -> Plda:
-    """Extend the PLDA of a voiceprint's first `blocks` to a last one, which counts as much as each.
+    """Extend the PLDA of a voiceprint's first `blocks` to a last one, a network's.
 
     The blocks stay independent. One PLDA over both leans on the network, which knows the training speakers
     by heart, and does worse on real radio.
     """
     added = fit_plda(replace(data, stored=data.stored[:, len(plda.mean) :]), _NETWORK_RIDGE)
     old, new = slice(-blocks * BLOCK_DIMENSIONS, None), slice(-BLOCK_DIMENSIONS, None)
-    share = plda.between[old].sum() / blocks / added.between[new].sum()
+    share = _NETWORK_WEIGHT * plda.between[old].sum() / blocks / added.between[new].sum()
     return replace(
         plda,
         mean=np.concatenate([plda.mean, added.mean]),

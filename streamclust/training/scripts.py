@@ -19,6 +19,7 @@ from streamclust.training.realism import on_console, on_duty, on_foreign_system,
 _TURNS = (20, 700)  # the range of a session's limit
 _SOLO_SHARE = 0.07  # of sessions: one voice that talks and talks, as on a paging channel
 _DISPATCH_SHARE = 0.5
+_CURT_SHARE, _CURT_SECONDS = 0.06, 1.1  # of sessions: one or two voices' turns with so little speech
 _FOREIGN_SHARE = 0.55  # of sessions, that are made more like real traffic than simulated radios can
 _UNTIMED_SHARE = 0.12
 _SILENCE_SECONDS = 0.6  # in a turn beside its speech
@@ -32,6 +33,8 @@ class Script(NamedTuple):
 def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
     voices, voiceprints = numbered(traffic.voices), traffic.voiceprints
     foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
+    # Many short sessions teach more than a few long ones, which are needed too.
+    count = round(np.exp(rng.uniform(*np.log(_TURNS))))
     if (kind := rng.random()) < _SOLO_SHARE:
         order = rng.permutation(np.flatnonzero(voices == rng.choice(np.argsort(-np.bincount(voices))[:2])))
         voiceprints = on_console(voiceprints, order, foreign, rng)
@@ -40,12 +43,12 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
         cast = _cast(traffic, voices, rng)
         order, pauses = _dispatch(voices, cast, rng)
         voiceprints = with_strays(on_duty(voiceprints, voices, cast[:2], foreign, rng), order, foreign, rng)
+    elif kind > 1 - _CURT_SHARE and len(order := _curt(traffic, voices, rng)) >= _TURNS[0]:
+        pauses, foreign, count = rng.exponential(2, len(order)), 0, len(order)
     else:
         order, pauses = _open(voices, rng)
         # Without a console's steadiness, a lone foreign voice looks like a fleet, and teaches lumping.
         foreign *= rng.random() < 0.5 and len(set(voices[order])) > 2
-    # Many short sessions teach more than a few long ones, which are needed too.
-    count = round(np.exp(rng.uniform(*np.log(_TURNS))))
     order, pauses = order[:count], pauses[:count]
     spoken = on_foreign_system([voiceprints[index] for index in order], foreign, rng)
     durations = np.array([each.speech_seconds for each in spoken]) + _SILENCE_SECONDS
@@ -53,6 +56,14 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
     times = times if rng.random() > _UNTIMED_SHARE else [None] * len(times)
     turns = map(EmbeddedTurn, spoken, times, durations.tolist(), radio_ids(voices[order], rng))
     return Script(list(turns), voices[order])
+
+
+def _curt(traffic: EmbeddedTraffic, voices: Indices, rng: Generator) -> Indices:
+    """Short turns scatter by their words. One voice teaches that such scraps belong together, and two
+    that not all do."""
+    talkers = rng.permutation(np.argsort(-np.bincount(voices))[:2])[: rng.integers(1, 3)]
+    short = np.array([each.speech_seconds < _CURT_SECONDS for each in traffic.voiceprints])
+    return rng.permutation(np.flatnonzero(np.isin(voices, talkers) & short))
 
 
 def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:

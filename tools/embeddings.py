@@ -1,0 +1,51 @@
+"""What each embedding of the default model tells of a voice, alone and with the other.
+
+    python -m tools.embeddings SESSIONS_DIR TRACK...
+
+Every pair of a session's turns is scored by its cosine in the PLDA space, about the session's mean.
+Times and radio ids play no part. The equal error rates are averaged over a track's sessions.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from streamclust import load_model
+from streamclust.embedding.geometry import unit_length
+from streamclust.sources.session import read_session
+from streamclust.stream.frontend import embed_segments
+
+
+def equal_error_rate(vectors: np.ndarray, voices: np.ndarray) -> float:
+    directions, (ones, others) = unit_length(vectors), np.triu_indices(len(voices), 1)
+    cosines = (directions @ directions.T)[ones, others]
+    false_alarms, hits, _ = roc_curve(voices[ones] == voices[others], cosines)
+    return float(false_alarms[np.argmax(false_alarms >= 1 - hits)])
+
+
+def error_rates(truth_file: Path) -> list[float]:
+    model, truth = load_model(), json.loads(truth_file.read_text())
+    session = read_session(truth_file.with_name(truth_file.name.removesuffix(".truth.json")))
+    embedded = embed_segments(model.extractor, [item.segment for item in session])
+    heard = [each for each in embedded if each.voiceprint]
+    plda, voices = model.backend.plda, np.array([truth[each.segment.id] for each in heard])
+    vectors = plda.stats([each.voiceprint for each in heard]).vectors * plda.space.axis_scales
+    vectors -= vectors.mean(axis=0)
+    return [equal_error_rate(each, voices) for each in (*np.hsplit(vectors, 2), vectors)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sessions", type=Path)
+    parser.add_argument("tracks", nargs="+")
+    args = parser.parse_args()
+    for track in args.tracks:
+        rates = np.mean([error_rates(each) for each in args.sessions.glob(f"{track}-*.truth.json")], axis=0)
+        print("{}: i-vector {:.1%}, network {:.1%}, both {:.1%}".format(track, *rates))
+
+
+if __name__ == "__main__":
+    main()
