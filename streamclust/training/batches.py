@@ -49,7 +49,9 @@ class Batches:
     def draw_unlabelled(self, count: int, frames: int) -> Tensor:
         """Most are stretched along the spectrum, into voices that nobody has."""
         power = self._cut(count, frames)[0]
-        low, high = self._uniform(-_MOST_SHIFT, _MOST_SHIFT, 2, count, 1, 1) * self._chance(_INVENTED_SHARE, count)
+        low, high = self._uniform(-_MOST_SHIFT, _MOST_SHIFT, 2, count, 1, 1) * self._chance(
+            _INVENTED_SHARE, count
+        )
         source = (self._band + low + (high - low) * self._place).clamp(0, FINE_BANDS - 1)
         stretched = (power.log() @ (1 - (self._band[:, None] - source).abs()).relu()).exp()
         return self._masked(network_input(self._disturbed(stretched)))
@@ -69,7 +71,9 @@ class Batches:
         lengths, warps = self._lengths[pieces], self._integers(0, len(WARPS), count)
         pace = self._uniform(*_PACES, count, 1)
         first = self._uniform(0, 1, count, 1) * ((lengths - frames * pace).relu() + 1)
-        rows = self._starts[pieces] + (first + torch.arange(frames, device=self.device) * pace).long() % lengths
+        rows = (
+            self._starts[pieces] + (first + torch.arange(frames, device=self.device) * pace).long() % lengths
+        )
         own = (self._bands[warps, rows].float() / 2).exp()
         # A reader keeps one pitch, but a caller does not: some take their harmonics from the next warp.
         others = self._integers(1, len(WARPS), count) * (warps == 0)
@@ -79,7 +83,7 @@ class Batches:
         return power, (self._speakers[pieces] * len(WARPS) + warps)[:, 0]
 
     def _disturbed(self, power: Tensor) -> Tensor:
-        """What a channel can be made to do on the spectrum alone, drawn afresh so that no crop comes twice."""
+        """What a channel can be made to do on the spectrum alone. It is drawn afresh for every crop."""
         count, place = len(power), self._place
 
         def sometimes(share: float, low: float, high: float) -> Tensor:

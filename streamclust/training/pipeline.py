@@ -120,15 +120,14 @@ def _check(config: TrainConfig) -> None:
 def _train_tdnn(
     config: TrainConfig, extractor: Extractor, speech: Speech, recipe: Recipe, workers: Workers
 ) -> Tdnn:
-    from streamclust.training.network import FINE_TUNING_RATE, RATE, fit_network
+    from streamclust.training.network import fit_network
 
     rng = np.random.default_rng([config.seed, 2])
     crops = Crops.gather(speech, extractor.front_end, extractor.detector, recipe.network_passes, rng, workers)
     # A run with other speech or settings must not take this one up.
     checkpoint = config.out / f"checkpoint-{config.seed}-{config.tdnn_steps}-{crops.bands.shape[1]}.pt"
     track = partial(workers.steps, "Training the network")
-    start, rate = extractor.tdnn, FINE_TUNING_RATE if extractor.tdnn else RATE
-    return fit_network(crops, config.tdnn_steps, config.seed, checkpoint, track, start, rate).exported()
+    return fit_network(crops, config.tdnn_steps, config.seed, checkpoint, track, extractor.tdnn).exported()
 
 
 def _from_scratch(speech: Speech, recipe: Recipe, rng: Generator, workers: Workers) -> tuple[Extractor, Plda]:

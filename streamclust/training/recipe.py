@@ -14,11 +14,11 @@ class Recipe:
     network_dimensions: int = 80  # kept of a neural embedding
     calibration_systems: int = 112
     sessions_per_system: int = 8
-    network_passes: int = 3  # of the clean speech through simulated radios, for our own network
+    network_passes: int = 6  # of the clean speech through simulated radios, for our own network
     as_is_pieces: int = 5  # of each voice that is radio audio already, at least
 
 
 FULL = Recipe()
-REFIT = Recipe(takes=600, calibration_systems=15)
+REFIT = Recipe(takes=600, calibration_systems=15, network_passes=3)
 # A network costs ten times what the i-vector does.
 FUSE = Recipe(takes=1500, calibration_systems=24, sessions_per_system=16, as_is_pieces=4)
