@@ -6,7 +6,6 @@ import numpy as np
 
 from streamclust.arrays import Indices, quiet_products
 from streamclust.backend.scorer import Scorer
-from streamclust.backend.window import tempered
 from streamclust.clustering.search import Proposal, Proposals, run_search
 from streamclust.labels import by_first_appearance
 from streamclust.quality.estimator import Estimate, Estimator
@@ -81,8 +80,7 @@ class Selector:
             np.bincount(labels, window.seconds) < FEWEST_SPEAKER_SECONDS
         )
         outlying = too_many_outliers(np.bincount(labels, detector.outliers(window)) / (sizes + 2))
-        one_voice = tempered(estimate.one_voice, window.temperature)
-        speakers = zip(scant.tolist(), outlying.tolist(), one_voice.tolist(), strict=True)
+        speakers = zip(scant.tolist(), outlying.tolist(), estimate.one_voice.tolist(), strict=True)
         return ClusteringResult(
             scorer=scorer,
             labels=labels,

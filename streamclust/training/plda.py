@@ -19,7 +19,7 @@ OTHER_RADIO = 0.25  # how often a speaker is taken to come back on another radio
 BETWEEN_SCALE = 0.85
 BETWEEN_OFFSET = 0.03
 _RIDGE = 0.002
-_NETWORK_RIDGE = 0.1  # a network is much steadier on the speakers that it has met than it will be on others
+_NETWORK_RIDGE = 0.4  # a network is much steadier on the speakers that it has met than it will be on others
 _NETWORK_WEIGHT = 1.4  # its variance between voices, against that of each earlier block
 _PRIOR_SPEAKERS = 100  # what a fitted PLDA counts for, when it is refitted
 

@@ -55,6 +55,15 @@ def on_console(
     return _replaced(voiceprints, vectors)
 
 
+def brought_together(
+    voiceprints: Sequence[Voiceprint], ones: Indices, others: Indices, rng: Generator
+) -> list[Voiceprint]:
+    """Two voices made more alike, as are two dispatchers on like consoles."""
+    vectors = _vectors(voiceprints)
+    vectors[others] += rng.uniform(0.1, 0.55) * (vectors[ones].mean(axis=0) - vectors[others].mean(axis=0))
+    return _replaced(voiceprints, vectors)
+
+
 def _with_stock_phrases(
     errors: Floats, voiceprints: Sequence[Voiceprint], voices: Indices, foreign: float, rng: Generator
 ) -> Floats:

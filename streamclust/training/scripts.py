@@ -14,12 +14,13 @@ from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.geometry import mean_by_cluster, squared_distances
 from streamclust.labels import members, numbered
 from streamclust.training.embedded import EmbeddedTraffic
-from streamclust.training.realism import on_console, on_duty, on_foreign_system, with_strays
+from streamclust.training.realism import brought_together, on_console, on_duty, on_foreign_system, with_strays
 
 _TURNS = (20, 700)  # the range of a session's limit
 _SOLO_SHARE = 0.07  # of sessions: one voice that talks and talks, as on a paging channel
 _DISPATCH_SHARE = 0.5
-_CURT_SHARE, _CURT_SECONDS = 0.06, 1.1  # of sessions: one or two voices' turns with so little speech
+_DUET_SHARE = 0.08  # two alike voices: without them, any window that looks like a solo is taken for one
+_CURT_SECONDS = 1.2  # of speech, at most, in the turns of half the duets
 _FOREIGN_SHARE = 0.55  # of sessions, that are made more like real traffic than simulated radios can
 _UNTIMED_SHARE = 0.12
 _SILENCE_SECONDS = 0.6  # in a turn beside its speech
@@ -33,8 +34,6 @@ class Script(NamedTuple):
 def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
     voices, voiceprints = numbered(traffic.voices), traffic.voiceprints
     foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
-    # Many short sessions teach more than a few long ones, which are needed too.
-    count = round(np.exp(rng.uniform(*np.log(_TURNS))))
     if (kind := rng.random()) < _SOLO_SHARE:
         order = rng.permutation(np.flatnonzero(voices == rng.choice(np.argsort(-np.bincount(voices))[:2])))
         voiceprints = on_console(voiceprints, order, foreign, rng)
@@ -43,12 +42,20 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
         cast = _cast(traffic, voices, rng)
         order, pauses = _dispatch(voices, cast, rng)
         voiceprints = with_strays(on_duty(voiceprints, voices, cast[:2], foreign, rng), order, foreign, rng)
-    elif kind > 1 - _CURT_SHARE and len(order := _curt(traffic, voices, rng)) >= _TURNS[0]:
-        pauses, foreign, count = rng.exponential(2, len(order)), 0, len(order)
+    elif kind > 1 - _DUET_SHARE and voices.max() >= 1:
+        pair = [np.flatnonzero(voices == voice) for voice in np.argsort(-np.bincount(voices))[:2]]
+        for turns_of_one in pair:
+            voiceprints = on_console(voiceprints, turns_of_one, foreign, rng)
+        voiceprints, order = brought_together(voiceprints, *pair, rng), rng.permutation(np.concatenate(pair))
+        curt = order[[voiceprints[index].speech_seconds < _CURT_SECONDS for index in order]]
+        order = curt if rng.random() < 0.5 and len(curt) >= _TURNS[0] else order
+        pauses = rng.lognormal(rng.uniform(0, 5), 1, len(order))
     else:
         order, pauses = _open(voices, rng)
         # Without a console's steadiness, a lone foreign voice looks like a fleet, and teaches lumping.
         foreign *= rng.random() < 0.5 and len(set(voices[order])) > 2
+    # Many short sessions teach more than a few long ones, which are needed too.
+    count = round(np.exp(rng.uniform(*np.log(_TURNS))))
     order, pauses = order[:count], pauses[:count]
     spoken = on_foreign_system([voiceprints[index] for index in order], foreign, rng)
     durations = np.array([each.speech_seconds for each in spoken]) + _SILENCE_SECONDS
@@ -56,14 +63,6 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
     times = times if rng.random() > _UNTIMED_SHARE else [None] * len(times)
     turns = map(EmbeddedTurn, spoken, times, durations.tolist(), radio_ids(voices[order], rng))
     return Script(list(turns), voices[order])
-
-
-def _curt(traffic: EmbeddedTraffic, voices: Indices, rng: Generator) -> Indices:
-    """Short turns scatter by their words. One voice teaches that such scraps belong together, and two
-    that not all do."""
-    talkers = rng.permutation(np.argsort(-np.bincount(voices))[:2])[: rng.integers(1, 3)]
-    short = np.array([each.speech_seconds < _CURT_SECONDS for each in traffic.voiceprints])
-    return rng.permutation(np.flatnonzero(np.isin(voices, talkers) & short))
 
 
 def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:

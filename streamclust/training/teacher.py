@@ -24,7 +24,7 @@ class Convolution(nn.Module):
         self.linear, self.norm = nn.Linear(9 * inputs, outputs, bias=False), nn.BatchNorm2d(outputs)
 
     def forward(self, maps: Tensor) -> Tensor:
-        kernels = self.linear.weight.unflatten(1, (3, 3, -1)).permute(0, 3, 1, 2)
+        kernels = self.linear.weight.view(len(self.linear.weight), 3, 3, -1).permute(0, 3, 1, 2)
         normalised: Tensor = self.norm(functional.conv2d(maps, kernels, stride=self.stride, padding=1))
         return normalised
 
