@@ -6,7 +6,6 @@ from enum import IntEnum
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.context import (
@@ -27,7 +26,6 @@ MOST_TURNS = 400  # that a count tells the classifiers of: training has few larg
 _MOST_WEIGHT = 4.0  # of one turn
 _LONG_SECONDS = 1.5  # of speech, for a turn's halves to be a fair sample of one voice
 FOREIGN_MAHALANOBIS = 0.7  # of a window's mean: simulated systems mostly lie within it, and real ones beyond
-_TEMPERING = 1.5  # fitted to the confidence of labels on real radio
 
 
 class Column(IntEnum):
@@ -104,11 +102,6 @@ def mean_cosine(summaries: Floats) -> Floats:
     return cosines * (summaries[..., Column.COUNT, None] > 1.5)
 
 
-def tempered(chances: Floats, temperature: float) -> Floats:
-    softer: Floats = special.expit(special.logit(chances) / temperature)
-    return softer
-
-
 @dataclass(frozen=True, eq=False)
 class Window:
     adaptation: Adaptation
@@ -167,10 +160,3 @@ class Window:
     def seconds(self) -> Floats:
         """Of speech."""
         return self.tallies[:, Column.SECONDS]
-
-    @property
-    def temperature(self) -> float:
-        """What published log odds are divided by. Far from training, the voice alone makes the classifiers
-        too sure; radio ids check them."""
-        foreign = np.log(max(1, self.adaptation.mahalanobis / FOREIGN_MAHALANOBIS))
-        return float(1 + _TEMPERING * foreign * np.mean(self.radios == 0))

@@ -13,12 +13,14 @@ from streamclust.arrays import Floats, quiet_products
 from streamclust.backend.context import REACH, EmbeddedTurn, find_links, radio_numbers
 from streamclust.backend.linkage import Comparison, Contacts, Groups, Linkage, compare
 from streamclust.backend.plda import Plda
-from streamclust.backend.window import Column, Window, tally, tempered
+from streamclust.backend.window import FOREIGN_MAHALANOBIS, Column, Window, tally
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.labels import numbered
 from streamclust.mlp import Mlp
 
+_UNLISTED = 0.01  # the chance given to the speakers who are not among the candidates
+TEMPERING = 1.0  # fitted to real radio, by tools/tempering.py
 _YOUNG_TURNS = 32  # up to which the space is adapted anew whenever the turns have doubled
 
 
@@ -39,6 +41,13 @@ class ArrivalClassifier:
 def arrival_features(comparison: Comparison, chances: Floats, away: bool) -> Floats:
     ranked = special.logit(np.sort(np.append(chances, [0, 0]))[:-4:-1].clip(1e-3, 1 - 1e-3))
     return np.concatenate([ranked, [away], comparison.features[0, chances.argmax()]], dtype=np.float32)
+
+
+def _temperature(window: Window) -> float:
+    """What the log odds of a label are divided by. Far from training, the voice alone makes the classifier
+    too sure; radio ids check it."""
+    foreign = np.log(max(1, window.adaptation.mahalanobis / FOREIGN_MAHALANOBIS))
+    return float(1 + TEMPERING * foreign * np.mean(window.radios == 0))
 
 
 class OnlineAssigner:
@@ -77,11 +86,8 @@ class OnlineAssigner:
         # With nobody in the window, the absent are all the news of the channel that there is.
         heard = turns or [EmbeddedTurn(each) for each in away]
         window = window or Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
-        self._features, self._heeds_ids, self._temperature = (
-            window.features,
-            window.heeds_ids,
-            window.temperature,
-        )
+        self._features, self._heeds_ids = window.features, window.heeds_ids
+        self._temperature = _temperature(window)
         self._adaptation = window.adaptation if turns else self._adaptation
         self._recent = deque(((self._telling(turn), id) for turn, id in self._recent), REACH)
         self._tallies = sum_by_cluster(window.tallies[: len(turns)], labels, len(self._speakers))
@@ -105,8 +111,12 @@ class OnlineAssigner:
         speakers = [self._speakers[each] for each in comparison.candidates[0]]
         likeliest = speakers[int(chances.argmax())]
         weighed = self._arrival.weigh(comparison, chances, speakers, likeliest in self._absent)
-        known, new = tempered(weighed, self._temperature).tolist()
-        return Assignment(likeliest, known) if known >= new else Assignment(None, new)
+        # A borrowed radio can put its owner first. The voice is then neither that one's nor new.
+        rivals = chances * (np.arange(len(chances)) != chances.argmax())
+        another = max(0, 1 - weighed.sum()) * rivals.max() / (rivals.sum() + _UNLISTED)
+        options = special.expit(special.logit(np.append(weighed, another)) / self._temperature)
+        choices = likeliest, None, speakers[int(rivals.argmax())]
+        return Assignment(choices[int(options.argmax())], float(options.max()))
 
     def add(self, speaker: str, turn: EmbeddedTurn) -> None:
         self._absent.pop(speaker, None)

@@ -1,8 +1,11 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 
 from streamclust import Segment, Stream, StreamSettings
 from streamclust.audio.decode import decode
+from streamclust.clustering import vq
 from streamclust.clustering.method import Method
 from streamclust.clustering.search import Start
 from streamclust.clustering.searches import SEARCHES
@@ -50,8 +53,10 @@ def test_every_method_tells_real_speakers_apart_and_knows_how_well(method):
 
 
 def test_vq_keeps_the_size_with_the_highest_estimated_k(backend):
-    result = cluster_window(backend, spoken(8, 20)[0], Method.VQ)
-    assert len({each.clusters for each in result.candidates}) > 5
+    with mock.patch.object(vq, "spread_codebook", wraps=vq.spread_codebook) as start:
+        result = cluster_window(backend, spoken(8, 20)[0], Method.VQ)
+    assert len({call.args[1] for call in start.call_args_list}) == len(result.candidates) > 5
+    assert len({each.k for each in result.candidates}) > 5
     assert (result.k, len(result.purity)) == max((each.k, each.clusters) for each in result.candidates)
 
 
@@ -79,13 +84,11 @@ def test_a_poor_labelling_is_not_usable(backend, spoil):
     assert not result.usable and all(result.speaker_reasons)
 
 
-RUNS_HIGH = pytest.mark.xfail(
-    reason="the estimate of a labelling with a true K under 0.4 can be 0.2 too high"
-)
+RUNS_HIGH = pytest.mark.xfail(reason="the estimate of a random labelling is over 0.1 too high")
 
 
 @pytest.mark.parametrize(
-    "spoil", [pytest.param(name, marks=[RUNS_HIGH] * (name in ("one lump", "shuffled"))) for name in SPOILT]
+    "spoil", [pytest.param(name, marks=[RUNS_HIGH] * (name == "shuffled")) for name in SPOILT]
 )
 def test_a_poor_labelling_is_estimated_as_poor(backend, spoil):
     turns, truth = spoken(8, 20)

@@ -24,7 +24,6 @@ def test_known_voices_get_their_speaker_and_three_strangers_in_four_get_none():
     assert len(mistaken) <= 4
 
 
-@pytest.mark.xfail(reason="one stranger gets a known speaker at 0.95, and one known voice its own at 0.94")
 def test_no_stranger_is_taken_for_someone_as_surely_as_a_known_voice_is():
     known = four_known()
     strangers = [known.assign(embedded(voice, 0)) for voice in range(4, 20)]
