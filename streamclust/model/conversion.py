@@ -28,7 +28,7 @@ _FEWEST_VARIANTS = 100  # in which both extractors find speech
 _RIDGE = 0.03  # for each variant
 # A regression errs alike on all of a voice's segments, so their pool is worth no more than one short one.
 # If it counted in full, PLDA would be sure that the same person, heard anew, is somebody else.
-_REGRESSED_SECONDS = 1.0
+_REGRESSED_SECONDS = 0.5
 
 
 @dataclass(frozen=True, eq=False)

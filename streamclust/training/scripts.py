@@ -43,10 +43,10 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
         order, pauses = _dispatch(voices, cast, rng)
         voiceprints = with_strays(on_duty(voiceprints, voices, cast[:2], foreign, rng), order, foreign, rng)
     elif kind > 1 - _DUET_SHARE and voices.max() >= 1:
-        pair = [np.flatnonzero(voices == voice) for voice in np.argsort(-np.bincount(voices))[:2]]
-        for turns_of_one in pair:
-            voiceprints = on_console(voiceprints, turns_of_one, foreign, rng)
-        voiceprints, order = brought_together(voiceprints, *pair, rng), rng.permutation(np.concatenate(pair))
+        ones, others = (np.flatnonzero(voices == voice) for voice in np.argsort(-np.bincount(voices))[:2])
+        voiceprints = on_console(on_console(voiceprints, ones, foreign, rng), others, foreign, rng)
+        voiceprints = brought_together(voiceprints, ones, others, rng)
+        order = rng.permutation(np.concatenate([ones, others]))
         curt = order[[voiceprints[index].speech_seconds < _CURT_SECONDS for index in order]]
         order = curt if rng.random() < 0.5 and len(curt) >= _TURNS[0] else order
         pauses = rng.lognormal(rng.uniform(0, 5), 1, len(order))

@@ -6,7 +6,10 @@ import subprocess
 import sys
 
 import pytest
+from rich.console import Console
 
+from streamclust import Stream
+from streamclust.cli.commentary import Commentary
 from streamclust.cli.demo import SAMPLE
 from streamclust.dashboard.settings import DEFAULT_ADDRESS
 from streamclust.sources.session import read_session
@@ -20,6 +23,15 @@ def test_the_sample_is_small_and_has_its_truth():
     assert len({item.speaker for item in read_session(SAMPLE)}) == 7
 
 
+def test_it_says_why_a_clustering_is_not_usable(capsys):
+    # Not through the daemon, whose first clustering may come when there is speech enough.
+    commentary, first = Commentary(Console(width=200)), next(iter(read_session(SAMPLE)))
+    label, clustering = Stream().feed(first.segment)
+    commentary.turn(label, first.speaker, "")
+    commentary.other(clustering)
+    assert "not usable: too little speech" in capsys.readouterr().out
+
+
 def test_it_labels_the_sample_ends_by_itself_and_leaves_nothing(tmp_path):
     env = os.environ | {"HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path), "TMPDIR": str(tmp_path)}
     del env["STREAMCLUST_HTTP"]
@@ -30,7 +42,6 @@ def test_it_labels_the_sample_ends_by_itself_and_leaves_nothing(tmp_path):
     assert re.search(r"http://(127\.0\.0\.1:\d+)/", result.stdout)[1] != DEFAULT_ADDRESS
     assert "synthetic" in result.stdout
     assert re.search(r"estimated K \d\.\d\d, true K \d\.\d\d", result.stdout)
-    assert re.search(r"not usable: too little speech", result.stdout)
     assert not re.search(r"not usable$", result.stdout, re.MULTILINE)
     assert float(re.search(r"True K (\S+) against", result.stdout)[1]) >= 0.8
     assert not list(tmp_path.iterdir())
