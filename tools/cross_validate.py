@@ -19,7 +19,7 @@ from streamclust.training.workers import start_workers
 from tools.trials import Trial, play_all
 from tools.yardstick import render, score
 
-RECIPE = replace(FULL, calibration_systems=40, sessions_per_system=6)
+RECIPE = replace(FULL, calibration_systems=40)
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ VARIANCE_FLOOR = 1e-2
 _CUT_STEP = 10  # strides between the places at which a change of voice is looked for
 _SHORTEST_SIDE = 35  # strides of speech, 0.7 s
 # The cosine distance, scaled to sides of 2 s, that marks a place worth a closer look.
-_CHANGE_DISTANCE = 0.35
+_CHANGE_DISTANCE = 0.33
 POWER_FLOOR = 1e-4  # of a band, against the mean: what lies further down is the channel's, not the voice's
 
 

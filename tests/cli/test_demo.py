@@ -26,9 +26,9 @@ def test_the_sample_is_small_and_has_its_truth():
 def test_it_says_why_a_clustering_is_not_usable(capsys):
     # Not through the daemon, whose first clustering may come when there is speech enough.
     commentary, first = Commentary(Console(width=200)), next(iter(read_session(SAMPLE)))
-    label, clustering = Stream().feed(first.segment)
-    commentary.turn(label, first.speaker, "")
-    commentary.other(clustering)
+    stream = Stream()
+    commentary.turn(stream.add(first.segment), first.speaker, "")
+    commentary.other(stream.recluster())
     assert "not usable: too little speech" in capsys.readouterr().out
 
 
