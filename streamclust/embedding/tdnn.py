@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from scipy import special
@@ -14,6 +15,7 @@ STRIDE = 2  # the network hears every second frame of speech
 DILATIONS = (1, 2, 3, 5)  # one for each residual block
 VARIANCE_FLOOR = 1e-2
 _CUT_STEP = 10  # strides between the places at which a change of voice is looked for
+_INNER_STEP = 3  # of those places, between the ones at which an interruption may begin or end
 _SHORTEST_SIDE = 35  # strides of speech, 0.7 s
 # The cosine distance, scaled to sides of 2 s, that marks a place worth a closer look.
 _CHANGE_DISTANCE = 0.33
@@ -84,12 +86,21 @@ class Tdnn:
         count = -(-len(bands) // STRIDE)
         tried = range(_SHORTEST_SIDE, count - _SHORTEST_SIDE + 1, max(_CUT_STEP, count // 24))
         cuts = np.array([count // 2, *(tried if find_change else ())])
-        before = self.moments(bands, np.append(cuts, count))
-        vectors = unit_length(self.pool(np.vstack([before, np.maximum(before[-1] - before[:-1], 1e-20)])))
-        whole, distances = vectors[len(cuts)], 1 - np.vecdot(vectors[: len(cuts)], vectors[len(cuts) + 1 :])
+        moments = self.moments(bands, np.append(cuts, count))
+        # An interruption leaves both sides of any cut alike, so some inner stretches face the rest too.
+        ends = range(1, len(cuts), _INNER_STEP)
+        inner = [(a, b) for a, b in combinations(ends, 2) if cuts[b] - cuts[a] >= _SHORTEST_SIDE]
+        sides = np.vstack([moments[:-1], *(moments[b] - moments[a] for a, b in inner)])
+        lengths = np.array([*cuts, *(cuts[b] - cuts[a] for a, b in inner)])
+        vectors = unit_length(self.pool(np.vstack([sides, moments[-1], moments[-1] - sides]).clip(1e-20)))
+        whole, distances = (
+            vectors[len(sides)],
+            1 - np.vecdot(vectors[: len(sides)], vectors[len(sides) + 1 :]),
+        )
         # Short sides lie further apart by chance.
-        scaled = (distances * np.sqrt(cuts * (count - cuts) / count / 50))[1:]
-        change = int(cuts[1 + scaled.argmax()]) * STRIDE if scaled.max(initial=0) > _CHANGE_DISTANCE else None
+        scaled = (distances * np.sqrt(lengths * (count - lengths) / count / 50))[1:]
+        changes = scaled.max(initial=0) > _CHANGE_DISTANCE
+        change = tried[scaled[: len(tried)].argmax()] * STRIDE if changes else None
         return Embedding(whole * len(whole) ** 0.5, halves=max(1e-3, float(distances[0])), change=change)
 
     def moments(self, bands: Floats, ends: Indices) -> Floats:
