@@ -7,7 +7,6 @@ Times and radio ids play no part. The equal error rates are averaged over a trac
 """
 
 import argparse
-import json
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,7 @@ from sklearn.metrics import roc_curve
 
 from streamclust import load_model
 from streamclust.embedding.geometry import unit_length
-from streamclust.sources.session import read_session
-from streamclust.stream.frontend import embed_segments
+from tools.trials import read_embedded
 
 
 def equal_error_rate(vectors: np.ndarray, voices: np.ndarray) -> float:
@@ -27,11 +25,9 @@ def equal_error_rate(vectors: np.ndarray, voices: np.ndarray) -> float:
 
 
 def error_rates(truth_file: Path) -> list[float]:
-    model, truth = load_model(), json.loads(truth_file.read_text())
-    session = read_session(truth_file.with_name(truth_file.name.removesuffix(".truth.json")))
-    embedded = embed_segments(model.extractor, [item.segment for item in session])
+    embedded, truth = read_embedded(truth_file)
     heard = [each for each in embedded if each.voiceprint]
-    plda, voices = model.backend.plda, np.array([truth[each.segment.id] for each in heard])
+    plda, voices = load_model().backend.plda, np.array([truth[each.segment.id] for each in heard])
     vectors = plda.stats([each.voiceprint for each in heard]).vectors * plda.space.axis_scales
     vectors -= vectors.mean(axis=0)
     return [equal_error_rate(each, voices) for each in (*np.hsplit(vectors, 2), vectors)]

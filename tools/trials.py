@@ -1,4 +1,4 @@
-"""Yardstick sessions that are made and played in memory, for the tools that need many."""
+"""Yardstick sessions held in memory, for the tools that need many or play one often."""
 
 import json
 from collections import defaultdict
@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from streamclust import Segment, Stream, load_model
+from streamclust.sources.session import read_session
+from streamclust.stream.frontend import EmbeddedSegment, embed_segments
 from streamclust.training.corpus import Corpus
 from streamclust.training.workers import Workers
 from tools.yardstick import render
@@ -44,3 +46,10 @@ def play_all(trials: list[Trial], workers: Workers) -> dict[str, list[Run]]:
     for trial, run in zip(trials, workers.map("Sessions", Trial.play, trials, len(trials)), strict=True):
         runs[trial.name].append(run)
     return runs
+
+
+def read_embedded(truth_file: Path) -> tuple[list[EmbeddedSegment], dict[str, str]]:
+    """The session beside a truth file, embedded by the default model, and who spoke each segment."""
+    session = read_session(truth_file.with_name(truth_file.name.removesuffix(".truth.json")))
+    embedded = embed_segments(load_model().extractor, [item.segment for item in session])
+    return embedded, json.loads(truth_file.read_text())

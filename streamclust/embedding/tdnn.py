@@ -88,15 +88,13 @@ class Tdnn:
         cuts = np.array([count // 2, *(tried if find_change else ())])
         moments = self.moments(bands, np.append(cuts, count))
         # An interruption leaves both sides of any cut alike, so some inner stretches face the rest too.
-        ends = range(1, len(cuts), _INNER_STEP)
-        inner = [(a, b) for a, b in combinations(ends, 2) if cuts[b] - cuts[a] >= _SHORTEST_SIDE]
-        sides = np.vstack([moments[:-1], *(moments[b] - moments[a] for a, b in inner)])
-        lengths = np.array([*cuts, *(cuts[b] - cuts[a] for a, b in inner)])
+        pairs = np.array([*combinations(range(1, len(cuts), _INNER_STEP), 2)], int).reshape(-1, 2)
+        starts, stops = pairs[cuts[pairs[:, 1]] - cuts[pairs[:, 0]] >= _SHORTEST_SIDE].T
+        sides = np.vstack([moments[:-1], moments[stops] - moments[starts]])
+        lengths = np.append(cuts, cuts[stops] - cuts[starts])
         vectors = unit_length(self.pool(np.vstack([sides, moments[-1], moments[-1] - sides]).clip(1e-20)))
-        whole, distances = (
-            vectors[len(sides)],
-            1 - np.vecdot(vectors[: len(sides)], vectors[len(sides) + 1 :]),
-        )
+        whole = vectors[len(sides)]
+        distances = 1 - np.vecdot(vectors[: len(sides)], vectors[len(sides) + 1 :])
         # Short sides lie further apart by chance.
         scaled = (distances * np.sqrt(lengths * (count - lengths) / count / 50))[1:]
         changes = scaled.max(initial=0) > _CHANGE_DISTANCE

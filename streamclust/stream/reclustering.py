@@ -44,12 +44,13 @@ class Job:
             np.random.default_rng(self.number),
         )
         proposals = SEARCHES[settings.method](backend.scorer(turns, previous), start, rng)
-        clustering = backend.selector(settings.min_k).choose(proposals)
+        selector = backend.selector(settings.min_k)
+        clustering = selector.choose(proposals)
         same_voice = partial(backend.plda.same_voice, clustering.scorer.window.adaptation)
         match = match_ids(self.turns, clustering.labels.tolist(), self.speakers, self.curated, same_voice)
         if not np.array_equal(shown := numbered(self._shown(match)), clustering.labels):
             # Names or merges overruled the clustering, and the estimate must be of what is published.
-            overruled = backend.selector(settings.min_k).assess(clustering.scorer, shown, clustering.method)
+            overruled = selector.assess(clustering.scorer, shown, clustering.method)
             clustering = replace(overruled, candidates=clustering.candidates)
         return self._result(match, clustering)
 

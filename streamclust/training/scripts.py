@@ -35,7 +35,7 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
     voices, voiceprints = numbered(traffic.voices), traffic.voiceprints
     foreign = rng.uniform(0.5, 1) * (rng.random() < _FOREIGN_SHARE)
     if (kind := rng.random()) < _SOLO_SHARE:
-        order = rng.permutation(np.flatnonzero(voices == rng.choice(np.argsort(-np.bincount(voices))[:2])))
+        order = rng.permutation(np.flatnonzero(voices == rng.choice(_two_busiest(voices))))
         voiceprints = on_console(voiceprints, order, foreign, rng)
         pauses: Floats = rng.lognormal(rng.uniform(0, 5), 1, len(order))
     elif kind < _SOLO_SHARE + _DISPATCH_SHARE and voices.max() >= 3:
@@ -43,7 +43,7 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
         order, pauses = _dispatch(voices, cast, rng)
         voiceprints = with_strays(on_duty(voiceprints, voices, cast[:2], foreign, rng), order, foreign, rng)
     elif kind > 1 - _DUET_SHARE and voices.max() >= 1:
-        ones, others = (np.flatnonzero(voices == voice) for voice in np.argsort(-np.bincount(voices))[:2])
+        ones, others = (np.flatnonzero(voices == voice) for voice in _two_busiest(voices))
         voiceprints = on_console(on_console(voiceprints, ones, foreign, rng), others, foreign, rng)
         voiceprints = brought_together(voiceprints, ones, others, rng)
         order = rng.permutation(np.concatenate([ones, others]))
@@ -63,6 +63,10 @@ def draw_script(traffic: EmbeddedTraffic, rng: Generator) -> Script:
     times = times if rng.random() > _UNTIMED_SHARE else [None] * len(times)
     turns = map(EmbeddedTurn, spoken, times, durations.tolist(), radio_ids(voices[order], rng))
     return Script(list(turns), voices[order])
+
+
+def _two_busiest(voices: Indices) -> Indices:
+    return np.argsort(-np.bincount(voices))[:2]
 
 
 def _open(voices: Indices, rng: Generator) -> tuple[Indices, Floats]:
@@ -163,7 +167,7 @@ def radio_ids(voices: Indices, rng: Generator) -> list[str | None]:
             shared = rng.random(people) < faults * rng.uniform(0, 0.25)
             radios[shared] = rng.choice(np.unique(voices), shared.sum())
         if rng.random() < 0.4:  # one console for those who talk most
-            first[np.argsort(-np.bincount(voices))[:2]] = np.bincount(voices).argmax()
+            first[_two_busiest(voices)] = np.bincount(voices).argmax()
         radios = first[voices]
         for group in members(voices):
             if rng.random() < 0.17 * faults:

@@ -29,12 +29,13 @@ class Convolution(nn.Module):
         return normalised
 
 
-class Residual(nn.Sequential):
+class Residual(nn.Module):
     def __init__(self, width: int) -> None:
-        super().__init__(Convolution(width, width), nn.ReLU(), Convolution(width, width))
+        super().__init__()
+        self.first, self.second = Convolution(width, width), Convolution(width, width)
 
     def forward(self, maps: Tensor) -> Tensor:
-        change: Tensor = super().forward(maps)  # type: ignore[no-untyped-call]
+        change: Tensor = self.second(self.first(maps).relu())
         return (maps + change).relu()
 
 
