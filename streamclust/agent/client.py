@@ -82,9 +82,10 @@ class Client:
             self.listen(stream, "label")
         segment.check()
         audio = segment.audio if isinstance(segment.audio, bytes) else wav_bytes(segment.audio)
-        message = SegmentMessage(
-            audio_base64=audio, id=segment.id, time=segment.time, radio_id=segment.radio_id, meta=segment.meta
-        )
+        known = {
+            name: getattr(segment, name) for name in SegmentMessage.model_fields.keys() - {"audio_base64"}
+        }
+        message = SegmentMessage(audio_base64=audio, **known)
         self._publish(self._topics.of(stream, "segment"), message.model_dump_json(exclude_none=True))
 
     def next_event(self, timeout: float) -> Event | None:

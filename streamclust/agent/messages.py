@@ -65,6 +65,8 @@ class SegmentMessage(Message):
         default=None, description="Epoch seconds, or ISO 8601 (in the daemon's zone if it names none)."
     )
     radio_id: str | StrictInt | None = None
+    radio_alias: str | None = Field(default=None, description="What the radio system calls that radio.")
+    call: str | StrictInt | None = Field(default=None, description="The recorder's call that it is part of.")
     meta: JsonValue = Field(default=None, description="Echoed in the label.")
 
     @property

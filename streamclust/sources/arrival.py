@@ -35,6 +35,8 @@ class AudioFile:
     time: float | None = None
     radio_id: str | None = None
     speaker: str | None = None
+    radio_alias: str | None = None
+    call: str | None = None
 
     def read(self) -> list[Item]:
         id, source = self.id or fitted(self.path.stem, MAX_ID_LENGTH), Source(path=str(self.path))
@@ -42,7 +44,9 @@ class AudioFile:
             audio = read_bounded(self.path)
         except InputError as error:
             return [rejected(self.stream, id, str(error), source, self.time)]
-        segment = Segment(audio, id=id, time=self.time, radio_id=self.radio_id, source=source)
+        segment = Segment(
+            audio, id, self.time, self.radio_id, source=source, radio_alias=self.radio_alias, call=self.call
+        )
         return [Arrival(self.stream, segment, self.speaker)]
 
 

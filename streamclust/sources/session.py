@@ -11,13 +11,19 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from streamclust.errors import InputError
-from streamclust.sources.arrival import AudioFile, Item
+from streamclust.sources.arrival import AudioFile, Item, fitted
 from streamclust.sources.calls import Call, calls_among
 from streamclust.sources.cells import look_like_serial_dates, parse_time
 from streamclust.sources.recording import FORMAT_FILE, check_format
 from streamclust.sources.table import TABLE_FILE, read_table
 from streamclust.sources.talkgroups import Talkgroups
-from streamclust.stream.names import MAX_ID_LENGTH, check_segment_id, check_stream_name, check_text
+from streamclust.stream.names import (
+    MAX_ID_LENGTH,
+    MAX_NAME_LENGTH,
+    check_segment_id,
+    check_stream_name,
+    check_text,
+)
 from streamclust.stream.settings import DEFAULT_STREAM
 
 
@@ -99,7 +105,8 @@ def _listed_file(table: Path, line: int, row: dict[str, str], stream: str) -> Au
         time = parse_time(row["time"]) if "time" in row else None
     except InputError as error:
         raise InputError(f"{table}, line {line}: {error}") from error
-    return AudioFile(path, stream, row.get("id"), time, row.get("radio_id"), row.get("speaker"))
+    alias, call = (fitted(row.get(column, ""), MAX_NAME_LENGTH) or None for column in ("radio_alias", "call"))
+    return AudioFile(path, stream, row.get("id"), time, row.get("radio_id"), row.get("speaker"), alias, call)
 
 
 def _call_of(file: Path) -> Call:

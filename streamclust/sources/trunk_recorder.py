@@ -109,6 +109,7 @@ def read_call(
             id=f"{name}-{number}",
             time=heard.time or (call.start_time and call.start_time + start / SAMPLE_RATE),
             radio_id=fitted(str(heard.src), MAX_ID_LENGTH) if heard.src and heard.src > 0 else None,
+            call=name,
             meta=meta,
             source=source.model_copy(update={"start": start / SAMPLE_RATE, "end": end / SAMPLE_RATE}),
         )

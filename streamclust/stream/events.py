@@ -62,6 +62,7 @@ class LabelEvent(Message):
     reason: Text | None = Field(default=None, description="Why the segment was not labelled.")
     duplicate_of: str | None = Field(default=None, description="The segment of which this is a copy.")
     radio_id: str | None = None
+    radio_alias: str | None = Field(default=None, description="What the radio system calls that radio.")
     meta: JsonValue = Field(default=None, description="Echoed from the segment.")
 
 

@@ -54,6 +54,7 @@ def label_event(stream: str, state: StreamState, segment: Segment, record: Segme
         reason=record.reason,
         duplicate_of=record.duplicate_of,
         radio_id=segment.radio_id,
+        radio_alias=segment.radio_alias,
         meta=segment.meta,
     )
 

@@ -16,7 +16,13 @@ from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, InputError
 from streamclust.stream.events import Source
-from streamclust.stream.names import DEFAULT_ID_DIGITS, MAX_ID_LENGTH, check_segment_id, check_text
+from streamclust.stream.names import (
+    DEFAULT_ID_DIGITS,
+    MAX_ID_LENGTH,
+    MAX_NAME_LENGTH,
+    check_segment_id,
+    check_text,
+)
 
 MAX_META_DEPTH = 32
 _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
@@ -32,6 +38,8 @@ class Segment:
     source: Source = field(default_factory=Source)  # without an end, the label fills it in
     # What the stream's own extractor makes of this audio, if that was worked out while it was spoken.
     voiceprint: Voiceprint | None = field(default=None, repr=False)
+    radio_alias: str | None = None  # what the radio system calls the radio
+    call: str | None = None  # the recorder's call that it is part of
 
     def __post_init__(self) -> None:
         if not isinstance(self.audio, bytes | bytearray | memoryview | np.ndarray):
@@ -44,7 +52,7 @@ class Segment:
             raise InputError(f"voiceprint must be one that the model's extractor made, not {kind}")
         if not isinstance(self.time, numbers.Real | None):
             raise InputError(f"time must be epoch seconds, not {type(self.time).__name__}")
-        for name in ("id", "radio_id"):  # recorders number them
+        for name in ("id", "radio_id", "radio_alias", "call"):  # recorders number them
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
 
@@ -64,8 +72,13 @@ class Segment:
     def check(self) -> None:
         """Raise InputError if what came with the audio cannot be put in a label."""
         check_segment_id(self.sent_id)
-        if self.radio_id is not None:
-            check_text("a radio id", self.radio_id, MAX_ID_LENGTH)
+        for what, text, max_length in (
+            ("a radio id", self.radio_id, MAX_ID_LENGTH),
+            ("a radio's alias", self.radio_alias, MAX_NAME_LENGTH),
+            ("a call", self.call, MAX_NAME_LENGTH),
+        ):
+            if text is not None:
+                check_text(what, text, max_length)
         if self.time is not None and not math.isfinite(self.time):
             raise InputError(f"time must be a finite number, not {self.time}")
         if _nested_deeper(self.meta, MAX_META_DEPTH):

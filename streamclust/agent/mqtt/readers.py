@@ -54,6 +54,8 @@ class StreamReader:
             id=_text(message.id),
             time=message.epoch_seconds,
             radio_id=_text(message.radio_id),
+            radio_alias=_text(message.radio_alias),
+            call=_text(message.call),
             meta=message.meta,
             source=Source(topic=self.topic),
         )
