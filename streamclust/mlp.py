@@ -17,7 +17,10 @@ class Mlp:
 
     def __call__(self, inputs: Floats) -> Floats:
         """(..., inputs) to (..., outputs)."""
+        probabilities: Floats = special.expit(self.log_odds(inputs))
+        return probabilities
+
+    def log_odds(self, inputs: Floats) -> Floats:
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             inputs = np.maximum(inputs @ weights + bias, 0)
-        probabilities: Floats = special.expit(inputs @ self.weights[-1] + self.biases[-1])
-        return probabilities
+        return inputs @ self.weights[-1] + self.biases[-1]

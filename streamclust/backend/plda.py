@@ -16,6 +16,7 @@ _USUAL_MAHALANOBIS = 1.0
 _MOST_SEGMENTS = 60  # that one cluster counts for, in the within-speaker level
 _USUAL_NOISE = 0.3  # the variance of a cluster's centre around its voice
 _FLEET_SHARE = 0.15  # of the variance between voices, that those of one talkgroup have in common
+_CHANNEL_WEIGHT, _WHITENING_RIDGE = 3.0, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,13 @@ class Plda:
     @cached_property
     def space(self) -> TwoCovariancePlda:
         return TwoCovariancePlda(self.between)
+
+    @cached_property
+    def whitening(self) -> Floats:
+        """For pooled voices, in which even the faint axes show. It plays down what a channel can move."""
+        spread = np.diag(self.between) + _CHANNEL_WEIGHT * self.systems
+        ridged = spread / spread.diagonal().mean() + _WHITENING_RIDGE * np.eye(len(spread))
+        return np.linalg.cholesky(np.linalg.inv(ridged)).astype(np.float32)
 
     @property
     def unadapted(self) -> "Adaptation":

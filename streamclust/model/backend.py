@@ -8,6 +8,7 @@ from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
 from streamclust.backend.scorer import Scorer
+from streamclust.backend.verifier import Verifier
 from streamclust.quality.estimator import Estimator
 from streamclust.quality.out_of_domain import OutOfDomainDetector
 from streamclust.quality.selection import Selector
@@ -23,6 +24,7 @@ class Backend:
     arrival: ArrivalClassifier
     estimator: Estimator
     out_of_domain: OutOfDomainDetector
+    verifier: Verifier
 
     @quiet_products
     def scorer(self, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Scorer:

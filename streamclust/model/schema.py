@@ -4,6 +4,7 @@ from streamclust.audio.features import FrontEnd
 from streamclust.audio.speech import SpeechDetector
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
+from streamclust.backend.verifier import Verifier
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.ivector import TotalVariability
 from streamclust.embedding.onnx import OnnxNetwork
@@ -17,9 +18,9 @@ from streamclust.quality.out_of_domain import OutOfDomainDetector
 from streamclust.speakers.assigner import ArrivalClassifier
 
 FORMAT = 2
-# Raise it when an input of the linkage, the arrival classifier or the estimator changes, and train the
-# shipped model again. Older models then take those three from it.
-FEATURES_VERSION = 2
+# Raise it when an input of the linkage, the arrival classifier, the estimator or the verifier changes, and
+# train the shipped model again. Older models then take those four from it.
+FEATURES_VERSION = 3
 
 
 def _keys(same: str, **renamed: str) -> dict[str, str]:
@@ -40,10 +41,11 @@ SCHEMA: dict[type, dict[str, str]] = {
     ResidualBlock: _keys("narrow taps widen squeeze excite"),
     Affine: _keys("weights bias"),
     Mlp: _keys("weights biases"),
-    Backend: _keys("plda linkage arrival estimator", familiarity="out_of_domain"),
+    Backend: _keys("plda linkage arrival estimator verifier", familiarity="out_of_domain"),
     Plda: _keys("mean transform between systems gain precision"),
     Linkage: _keys("classifier"),
     ArrivalClassifier: _keys("", perceptron="mlp"),
+    Verifier: _keys("mlp"),
     Estimator: _keys("clusters k acp asp k_low"),
     OutOfDomainDetector: _keys("lowest highest levels", most_oddness="most_mahalanobis"),
 }

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from streamclust.arrays import Floats
 from streamclust.backend.linkage import Linkage
 from streamclust.backend.plda import Plda
+from streamclust.backend.verifier import Verifier
 from streamclust.embedding.extractor import Extractor
 from streamclust.embedding.voiceprint import CONDITIONS
 from streamclust.errors import TrainingError
@@ -28,6 +29,7 @@ from streamclust.training.regression import (
     squared_error,
 )
 from streamclust.training.stream_simulation import Example, StreamSimulation, TrainingExamples
+from streamclust.training.verifier import fit_verifier
 from streamclust.training.workers import Workers
 
 _TEMPER = 0.8  # see StreamSimulation
@@ -46,6 +48,7 @@ def fit_backend(
     plda: Plda,
     plain: Plda | None,
     embedded: Sequence[EmbeddedTraffic],
+    enrolments: Sequence[EmbeddedTraffic],
     sessions: int,
     rng: Generator,
     workers: Workers,
@@ -57,9 +60,12 @@ def fit_backend(
     """
     if not embedded:
         raise TrainingError("no speech was found in the audio of the speakers for the estimator")
+    verifier = fit_verifier(
+        plda, embedded, enrolments, 2 * sessions, rng.spawn(1)[0], prior and prior.verifier
+    )
 
     def simulate(backend: Backend | None, count: int, temper: float = _TEMPER, every: int = 1) -> Simulated:
-        chosen, playing = embedded[::every], backend or _blank_backend(plda)
+        chosen, playing = embedded[::every], backend or _blank_backend(plda, verifier)
         seeds = rng.integers(2**32, size=len(chosen)).tolist()
         jobs = (
             StreamSimulation(extractor, playing, bool(backend), plain, each, max(1, count), seed, temper)
@@ -81,10 +87,11 @@ def fit_backend(
             fit_arrival(simulated, rng),
             fit_estimator(simulated, rng),
             fit_out_of_domain(simulated),
+            verifier,
         )
 
     if prior:
-        simulated = simulate(prior := replace(prior, plda=plda), sessions // 2, temper=0)
+        simulated = simulate(prior := replace(prior, plda=plda, verifier=verifier), sessions // 2, temper=0)
         estimator = fit_estimator(simulated, rng, prior.estimator)
         return replace(
             prior, estimator=estimator, out_of_domain=fit_out_of_domain(simulated, prior.out_of_domain)
@@ -97,11 +104,12 @@ def fit_backend(
     return learn(simulate(backend, sessions, _TEMPER / 3), backend.linkage)
 
 
-def _blank_backend(plda: Plda) -> Backend:
+def _blank_backend(plda: Plda, verifier: Verifier) -> Backend:
     """For the first round, which asks none of its classifiers."""
     blank, wide = Mlp((), ()), np.array([-np.inf, np.inf])
     out_of_domain = OutOfDomainDetector(wide[:1], wide[1:], np.full(len(VOICES), 1e9), wide)
-    return Backend(plda, Linkage(blank), ArrivalClassifier(blank), Estimator(*[blank] * 5), out_of_domain)
+    classifiers = Linkage(blank), ArrivalClassifier(blank), Estimator(*[blank] * 5)
+    return Backend(plda, *classifiers, out_of_domain, verifier)
 
 
 def fit_linkage(simulated: Simulated, rng: Generator) -> Linkage:

@@ -28,7 +28,7 @@ from streamclust.training.extractor import fit_extractor, observe_traffic
 from streamclust.training.fusion import add_tdnn, fuse
 from streamclust.training.plda import fit_plda, refit_plda
 from streamclust.training.recipe import Recipe
-from streamclust.training.simulation import calibration_traffic, training_traffic
+from streamclust.training.simulation import calibration_traffic, enrolment_traffic, training_traffic
 from streamclust.training.workers import Workers
 
 FEWEST_SPEAKERS = 20  # for a new extractor or network, beside those for the estimator
@@ -102,8 +102,11 @@ def calibrate(
     """`plain` is the PLDA of the i-vector alone, if the classifiers are to serve that too."""
     traffic = calibration_traffic(speech, recipe.calibration_systems, np.random.default_rng([seed, 1]))
     embedded = embed_traffic(extractor, traffic, recipe.calibration_systems, workers, "Simulating talkgroups")
+    systems, sessions = 1 + recipe.calibration_systems // 4, recipe.sessions_per_system
+    traffic = enrolment_traffic(speech, systems, np.random.default_rng([seed, 5]))
+    enrolments = embed_traffic(extractor, traffic, systems, workers, "Simulating enrolments")
     rng = np.random.default_rng([seed, 4])
-    return fit_backend(extractor, plda, plain, embedded, recipe.sessions_per_system, rng, workers, prior)
+    return fit_backend(extractor, plda, plain, embedded, enrolments, sessions, rng, workers, prior)
 
 
 def _check(config: TrainConfig) -> None:

@@ -25,6 +25,11 @@ def squared_error(targets: Floats, predictions: Floats) -> tuple[Floats, Floats]
     return (predictions - targets) ** 2, 2 * (predictions - targets)
 
 
+def cross_entropy(targets: Floats, predictions: Floats) -> tuple[Floats, Floats]:
+    chances = np.where(targets, predictions, 1 - predictions).clip(1e-12)
+    return -np.log(chances), (1 - 2 * targets) / chances
+
+
 def quantile_loss(share: float) -> Loss:
     """Least when the target is under the prediction that share of the time."""
 

@@ -21,7 +21,7 @@ SPEED_PERCENTS = (100, 90, 110)
 _CLEAN_SHARE = 0.14
 _CODED_SHARE = 0.6
 # The median length of a turn in seconds, and the spread of its logarithm.
-_TALK, _DISPATCH, _CURT = (2.1, 0.6), (1.35, 0.8), (0.8, 0.4)
+_READING, _TALK, _DISPATCH, _CURT = (5.0, 0.7), (2.1, 0.6), (1.35, 0.8), (0.8, 0.4)
 _LENGTH_SHARES = {_TALK: 0.33, _DISPATCH: 0.62, _CURT: 0.05}
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.35, 12.0
 _DISPATCHERS = 2  # in a talkgroup
@@ -187,6 +187,23 @@ def calibration_traffic(speech: Speech, systems: int, rng: Generator) -> Iterato
             system = replace(system, harshness=system.harshness / 2, site=Site.draw(rng))
         if rng.random() < _SQUELCH_TONE_SHARE:
             system = replace(system, squelch_tone_hz=rng.uniform(67, 254))
+        yield Traffic(system, [take for take in takes if take.pieces], int(rng.integers(2**32)))
+
+
+def enrolment_traffic(speech: Speech, systems: int, rng: Generator) -> Iterator[Traffic]:
+    """The same people on another day, as users enrol them: from clean recordings, or from other radios."""
+    for number in range(systems):
+        recorded = bool(speech.as_is) and (not speech.clean or number % 7 == 6)
+        source, speed = speech.as_is if recorded else speech.clean, (100, *SPEED_PERCENTS)[number % 4]
+        # Talkgroups mostly carry each speaker's longest recording.
+        others = {name: sorted(each, key=len)[:-1] for name, each in source.items() if len(each) > 1}
+        others = others if 2 * len(others) > len(source) else source
+        system = System() if recorded else System.draw(rng, clean_share=0.5)
+        lengths = _TALK if recorded or system.band_hz else _READING
+        takes = [
+            Take(Voice(name, speed), cut_pieces([each[rng.integers(len(each))]], _TAKE_PIECES, rng, lengths))
+            for name, each in others.items()
+        ]
         yield Traffic(system, [take for take in takes if take.pieces], int(rng.integers(2**32)))
 
 
