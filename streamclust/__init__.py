@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from streamclust.stream.engine import Stream as Stream
     from streamclust.stream.events import ClusteringEvent as ClusteringEvent
     from streamclust.stream.events import LabelEvent as LabelEvent
+    from streamclust.stream.events import MatchEvent as MatchEvent
+    from streamclust.stream.events import TurnEvent as TurnEvent
+    from streamclust.stream.people import People as People
     from streamclust.stream.segment import Segment as Segment
     from streamclust.stream.settings import StreamSettings as StreamSettings
 
@@ -30,11 +33,14 @@ _HOMES = {
     "Arrival": "sources.arrival",
     "ClusteringEvent": "stream.events",
     "LabelEvent": "stream.events",
+    "MatchEvent": "stream.events",
     "Method": "clustering.method",
+    "People": "stream.people",
     "Segment": "stream.segment",
     "Stream": "stream.engine",
     "StreamSettings": "stream.settings",
     "StreamclustError": "errors",
+    "TurnEvent": "stream.events",
     "load_model": "model.folder",
 }
 __all__ = list(_HOMES)

@@ -29,6 +29,7 @@ class Table(Mapping[str, Row]):
         self._row_type: type = row_type
         self._rows: dict[str, Row] = {}
         self._changed: dict[str, bool] = {}  # whether the store holds an earlier version
+        self.on_put: Callable[[Row], None] | None = None
 
     def __getitem__(self, key: str) -> Row:
         return self._rows[key]
@@ -45,6 +46,8 @@ class Table(Mapping[str, Row]):
     def put(self, key: str, row: Row) -> None:
         self._changed.setdefault(key, key in self._rows)
         self._rows[key] = row
+        if self.on_put:
+            self.on_put(row)
 
     def pop(self, key: str) -> Row:
         row = self._rows.pop(key)

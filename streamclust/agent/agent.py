@@ -16,7 +16,7 @@ from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import Any, Self, TypeVar, TypeVarTuple
 
 from streamclust.agent.counters import Counters
-from streamclust.agent.messages import Control, Reply
+from streamclust.agent.messages import AnyControl, Reply
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.state.database import OutboxMessage
 from streamclust.agent.state.folder import open_state
@@ -91,8 +91,11 @@ class Agent:
             pass
         await self._commit()
 
-    async def request(self, stream: str, control: Control) -> Reply:
-        """Carry out a control request in its turn, and return the reply once it is committed."""
+    async def request(self, stream: str, control: AnyControl) -> Reply:
+        """Carry out a control request in its turn, and return the reply once it is committed.
+
+        `stream` is "_people" for a PeopleControl, and "_daemon" for a DaemonControl.
+        """
         delivery = DirectDelivery(Request(stream, control, private=True))
         await self.inbox.put(delivery)
         await delivery.settled.wait()
@@ -112,7 +115,7 @@ class Agent:
         return await self._in_worker(self._worker.database.streams)
 
     async def stored_clustering(self, name: str) -> ClusteringEvent | None:
-        return await self._in_worker(self._worker.stored_clustering, name)
+        return await self._in_worker(self._worker.queries.clustering, name)
 
     async def repeat_clusterings(self) -> None:
         await self._in_worker(self._worker.maintenance.repeat_clusterings)
@@ -144,11 +147,11 @@ class Agent:
 
     def _open(self, resources: ExitStack, outbox: bool) -> Worker:
         settings, recorder = self.settings, None
-        state = resources.enter_context(open_state(settings.state, settings.model))
+        state = resources.enter_context(open_state(settings.state, settings.model, settings.history_turns))
         if settings.record:
             recorder = SessionRecorder(settings.record, settings.record_bytes)
             resources.enter_context(closing(recorder))
-        return Worker(settings, state, recorder, outbox)
+        return Worker(settings, state, recorder, outbox, self.counters)
 
     async def _label(self) -> None:
         while True:
@@ -211,7 +214,14 @@ class Agent:
                 self.counters.problem = None
                 log.info("the state can be written again")
             self.counters.last_commit = time.monotonic()
+            self._note_recordings()
             await self._announce(done)
+
+    def _note_recordings(self) -> None:
+        counters, recordings = self.counters, self._worker.recordings
+        counters.unremoved, cause = recordings.unremoved, recordings.leftover
+        counters.note_trouble("forgetting", cause and f"forgotten audio is still recorded ({cause})")
+        counters.note_trouble("recording", recordings.failure)
 
     async def _announce(self, done: Pending) -> None:
         for outcome in done.outcomes:
@@ -220,12 +230,12 @@ class Agent:
                     observer(outcome)
                 except Exception:
                     log.exception("an observer failed")
-            if self._events is not None and not isinstance(outcome.event, Reply):
+            if self._events is not None and isinstance(outcome.event, Event):
                 await self._events.put(outcome.event)
         for delivery in done.deliveries:
             for outcome in delivery.outcomes:
                 if isinstance(outcome.event, LabelEvent):
-                    self.counters.segments[outcome.event.status] += 1
+                    self.counters.note_label(outcome.event)
                     self.counters.latency.add(self.counters.last_commit - delivery.received)
             delivery.settle()
             self.inbox.task_done()

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_state_path
 
+from streamclust.agent.topics import EVERY_INSTANCE
 from streamclust.errors import InputError
 from streamclust.stream.names import MAX_NAME_LENGTH, check_text
 from streamclust.stream.settings import StreamSettings
@@ -96,7 +97,7 @@ class Shard:
 
     def owns(self, stream: str) -> bool:
         digest = hashlib.sha256(stream.encode(errors="replace")).digest()
-        return int.from_bytes(digest[:4]) % self.count == self.number - 1
+        return int.from_bytes(digest[:4]) % self.count == self.number - 1 or stream in EVERY_INSTANCE
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,7 @@ class AgentSettings:
     max_streams: int = 1000  # in memory at once
     quiet_seconds: float = 10.0  # without traffic, after which a stream is re-clustered
     max_wait_seconds: float = 60.0  # by which a labelled segment is to be in a clustering, short of overload
+    history_turns: int = 1_000_000  # over all streams, past which the oldest are dropped
 
     def __post_init__(self) -> None:
         for name in ("model", "state", "record"):
@@ -118,6 +120,8 @@ class AgentSettings:
         for name in ("record_megabytes", "max_streams", "quiet_seconds", "max_wait_seconds"):
             if not 0 < getattr(self, name) < float("inf"):
                 raise InputError(f"{name} must be a finite number above 0, not {getattr(self, name)}")
+        if self.history_turns < 0:
+            raise InputError(f"history_turns must be 0 or more, not {self.history_turns}")
 
     @property
     def record_bytes(self) -> int:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-Kind: TypeAlias = Literal["audio", "segment", "control", "label", "clustering", "quality", "reply"]
+Kind: TypeAlias = Literal[
+    "audio", "segment", "control", "label", "clustering", "quality", "reply", "turn", "match"
+]
 
 QOS = 1
 RETAINED: tuple[Kind, ...] = ("clustering", "quality")
 STATUS = "_status"
+PEOPLE, DAEMON = EVERY_INSTANCE = "_people", "_daemon"  # in place of a stream, for requests that all answer
 
 
 class Address(NamedTuple):

@@ -1,7 +1,7 @@
 """One window's scores. It is all that a clustering method or the estimator knows of the turns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ class Scorer:
     linkage: Linkage
     turns: Sequence[EmbeddedTurn]
     window: Window
+    _turn_matches: dict[bytes, Matches] = field(default_factory=dict)  # of the latest labelling
 
     @classmethod
     def of(cls, plda: Plda, linkage: Linkage, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Self:
@@ -41,6 +42,20 @@ class Scorer:
         comparison = _compare_in_window(self.window, pieces, clusters, homes)
         chances = self.linkage.probabilities(comparison, pieces, clusters)
         return Matches(comparison.candidates, chances, comparison.candidates == homes[:, None])
+
+    def match_turns(self, labels: Indices) -> Matches:
+        """Each turn as a piece of its own. The estimator and then the stream ask this of one labelling."""
+        if (key := labels.tobytes()) not in self._turn_matches:
+            self._turn_matches.clear()
+            self._turn_matches[key] = self.match(np.arange(len(labels)), labels)
+        return self._turn_matches[key]
+
+    def belonging(self, labels: Indices) -> Floats:
+        """The chance that each turn has the voice of its cluster or, if it is alone, of no other."""
+        _, chances, at_home = self.match_turns(labels)
+        alone = np.bincount(labels)[labels] == 1
+        own: Floats = np.where(alone, 1 - (chances * ~at_home).max(axis=1), (chances * at_home).sum(axis=1))
+        return own
 
 
 def homes_of(pieces: Indices, clusters: Indices) -> Indices:

@@ -23,7 +23,7 @@ def problems(counters: Counters) -> list[str]:
         found.append(counters.problem)
     elif time.monotonic() - counters.last_commit > STALLED_SECONDS:
         found.append(f"no work has been committed for over {STALLED_SECONDS:g} s")
-    return found
+    return [*found, *counters.troubles.values()]
 
 
 class Metrics(Collector):
@@ -39,6 +39,9 @@ class Metrics(Collector):
             segments.add_metric([status], counters.segments[status])
         yield segments
         yield CounterMetricFamily("streamclust_dropped", "QoS 0 messages lost.", counters.dropped)
+        yield GaugeMetricFamily(
+            "streamclust_unremoved_files", "Recordings of forgotten voices.", counters.unremoved
+        )
         yield GaugeMetricFamily("streamclust_queue_depth", "Messages that wait.", self._agent.inbox.qsize())
         yield GaugeMetricFamily("streamclust_broker_connected", "1 once subscribed.", counters.connected)
         yield _summary("streamclust_label_latency_seconds", "From receipt to commit.", counters.latency)

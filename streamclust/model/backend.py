@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from streamclust.arrays import Indices, quiet_products
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.linkage import Linkage
-from streamclust.backend.plda import Plda
+from streamclust.backend.plda import Adaptation, Plda
 from streamclust.backend.scorer import Scorer
 from streamclust.backend.verifier import Verifier
 from streamclust.quality.estimator import Estimator
 from streamclust.quality.out_of_domain import OutOfDomainDetector
 from streamclust.quality.selection import Selector
 from streamclust.speakers.assigner import ArrivalClassifier
+from streamclust.speakers.tracking import SameVoice
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,10 @@ class Backend:
     @quiet_products
     def scorer(self, turns: Sequence[EmbeddedTurn], rough_labels: Indices) -> Scorer:
         return Scorer.of(self.plda, self.linkage, turns, rough_labels)
+
+    def scores(self, adaptation: Adaptation) -> SameVoice:
+        """The verifier's, for voices that are heard on this channel against enrolled ones."""
+        return partial(self.verifier.scores, self.plda, adaptation)
 
     def selector(self, min_k: float) -> Selector:
         return Selector(self.estimator, self.out_of_domain, min_k)

@@ -79,9 +79,8 @@ def _cosine_features(window: Window, labels: Indices, sizes: Indices) -> list[Fl
 
 def _turn_features(scorer: Scorer, labels: Indices, sizes: Indices) -> list[Floats]:
     """How firmly a cluster's turns belong to it, and how many of the others' may too."""
-    candidates, chances, at_home = scorer.match(np.arange(len(labels)), labels)
-    elsewhere = chances * ~at_home
-    own = np.where(sizes[labels] == 1, 1 - elsewhere.max(axis=1), np.sum(chances * at_home, axis=1))
+    candidates, chances, at_home = scorer.match_turns(labels)
+    elsewhere, own = chances * ~at_home, scorer.belonging(labels)
     company = 1 + own * (sizes[labels] - 1)
     coverage = company / (company + np.sum(elsewhere * sizes[candidates], axis=1))
     means = mean_by_cluster(

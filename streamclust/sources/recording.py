@@ -6,7 +6,7 @@ import io
 import os
 import re
 import threading
-from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -20,7 +20,7 @@ from streamclust.stream.events import LabelEvent
 
 FORMAT_FILE = "streamclust-recording.json"
 FORMAT_VERSION = 1
-_COLUMNS = ("file", "id", "time", "stream", "radio_id", "duplicate_of")
+_COLUMNS = ("file", "id", "time", "stream", "radio_id", "duplicate_of", "radio_alias", "call")
 _AUDIO_NAME = re.compile(r"\d{10}\.wav")  # a running number: nothing that a sender chose becomes a path
 _LOW_WATER = 0.9  # share of the cap that is left after dropping, so that the table is seldom rewritten
 
@@ -47,61 +47,100 @@ class SessionRecorder:
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         """Start a recording in a new or empty folder, or carry on with the one that is there."""
-        self._folder, self._table, self._max_bytes = folder, folder / TABLE_FILE, max_bytes
+        self.folder, self._table, self._max_bytes = folder, folder / TABLE_FILE, max_bytes
         self._lock = threading.Lock()
         self._claim = _claim(folder)
         files = sorted(path for path in folder.iterdir() if _AUDIO_NAME.fullmatch(path.name))
         self._sizes = {path.name: path.stat().st_size for path in files}  # oldest first
         self._count = int(files[-1].stem) if files else 0
-        rows = [row for _, row in read_table(self._table)] if self._table.exists() else []
-        self._rows = [row for row in rows if (folder / row.get("file", "")).is_file()]
-        # Columns that the user added, such as `speaker`, are kept.
-        self._columns = list(dict.fromkeys([*_COLUMNS, *(column for row in rows for column in row)]))
-        self._remove(set())
+        self._dropped: list[str] = []
+        self._rows: list[dict[str, str]] = []
+        self._written: tuple[int, int] | None = None
+        try:
+            self._read()
+            self._remove(set())
+        except BaseException:
+            self.close()
+            raise
 
     def close(self) -> None:
         """Let another recorder take the folder."""
         self._claim.close()
 
-    def write(self, arrival: Arrival, label: LabelEvent) -> None:
-        """Record the segment under its label's id, unless it was rejected or is here already."""
+    def write(self, arrival: Arrival, label: LabelEvent) -> Path | None:
+        """Record the segment under its label's id, unless it is here already. None if it is not kept."""
         if label.status == "rejected":
-            return
+            return None
         audio = wav_bytes(arrival.segment.samples())
         with self._lock:
             earlier = self._latest.get((label.stream, label.id))
             if earlier and earlier.is_file() and earlier.read_bytes() == audio:
-                return
+                return earlier
+            if self._is_edited():
+                with suppress(InputError):  # half saved, or unreadable: the audio is kept all the same
+                    self._read()
+                    self._remove(set())
             self._count += 1
-            path = self._folder / f"{self._count:010d}.wav"
+            path = self.folder / f"{self._count:010d}.wav"
             # One sender's impossible time must not make the whole table unreadable.
             time = (
                 f"{label.time:f}" if label.time is not None and abs(label.time) < MAX_EPOCH_SECONDS else None
             )
-            values = (path.name, label.id, time, label.stream, label.radio_id, label.duplicate_of)
+            values = (
+                path.name,
+                label.id,
+                time,
+                label.stream,
+                label.radio_id,
+                label.duplicate_of,
+                label.radio_alias,
+                arrival.segment.call,
+            )
             row = {column: value for column, value in zip(_COLUMNS, values, strict=True) if value}
             line = self._lines([row])
-            if self._make_room(len(audio) + len(line)):
-                self._append(path, audio, line)
-                self._rows.append(row)
-                self._sizes[path.name] = len(audio)
-                self._latest[label.stream, label.id] = path
-                self._bytes += len(audio) + len(line)
+            if not self._make_room(len(audio) + len(line)):
+                return None
+            self._append(path, audio, line)
+            self._rows.append(row)
+            self._sizes[path.name] = len(audio)
+            self._latest[label.stream, label.id] = path
+            self._bytes += len(audio) + len(line)
+            return path
 
     def find(self, stream: str, id: str) -> Path | None:
         """The WAV file of a segment, while it is kept."""
         with self._lock:
             return self._latest.get((stream, id))
 
-    def forget(self, stream: str, ids: Iterable[str]) -> None:
-        """Remove these segments, and the copies of them. An earlier use of an id may be another voice's."""
-        wanted, files = set(ids), set()
+    def latest(self) -> dict[tuple[str, str], Path]:
+        """Each segment's file, by stream and id."""
         with self._lock:
-            for row in reversed(self._rows):
-                if row.get("stream") == stream and wanted & {row.get("id"), row.get("duplicate_of")}:
-                    files.add(row["file"])
-                    wanted.discard(row.get("id", ""))
-            self._remove(files)
+            return dict(self._latest)
+
+    def remove(self, names: set[str]) -> None:
+        """Remove these files with their rows. Raises InputError if a user has saved a table that is unfit."""
+        with self._lock:
+            if self._is_edited():
+                self._read()
+            self._remove(names)
+
+    def take_dropped(self) -> list[str]:
+        """The files that have made room since the last call."""
+        with self._lock:
+            dropped, self._dropped = self._dropped, []
+        return dropped
+
+    def _is_edited(self) -> bool:
+        return _stamp(self._table) != self._written
+
+    def _read(self) -> None:
+        """A table that a user has saved lacks the rows that came while it was open."""
+        rows = [row for _, row in read_table(self._table)] if self._table.exists() else []
+        last = max((row["file"] for row in rows if _AUDIO_NAME.fullmatch(row.get("file", ""))), default="")
+        rows += [row for row in self._rows if _AUDIO_NAME.fullmatch(row["file"]) and row["file"] > last]
+        self._rows = [row for row in rows if (self.folder / row.get("file", "")).is_file()]
+        # Columns that the user added, such as `speaker`, are kept.
+        self._columns = list(dict.fromkeys([*_COLUMNS, *(column for row in rows for column in row)]))
 
     def _make_room(self, needed: int) -> bool:
         if self._bytes + needed > self._max_bytes and needed <= self._max_bytes * _LOW_WATER:
@@ -112,10 +151,11 @@ class SessionRecorder:
                 oldest.add(name)
                 excess -= size
             self._remove(oldest)
+            self._dropped += oldest
         return self._bytes + needed <= self._max_bytes
 
     def _append(self, path: Path, audio: bytes, line: bytes) -> None:
-        length = self._table.stat().st_size
+        length, edited = self._table.stat().st_size, self._is_edited()
         try:
             _write_private(path, audio)
             _write_private(self._table, line, "ab")
@@ -123,18 +163,20 @@ class SessionRecorder:
             path.unlink(missing_ok=True)
             os.truncate(self._table, length)
             raise
+        if not edited:
+            self._written = _stamp(self._table)
 
     def _remove(self, names: set[str]) -> None:
         """Rewrite the table without these files, then delete them."""
         rows = [row for row in self._rows if row["file"] not in names]
         table = self._lines([{column: column for column in self._columns}, *rows])
         _replace(self._table, table)
-        self._rows = rows
+        self._rows, self._written = rows, _stamp(self._table)
         for name in names & self._sizes.keys():
-            (self._folder / name).unlink(missing_ok=True)
+            (self.folder / name).unlink(missing_ok=True)
             del self._sizes[name]
-        self._latest = {(row.get("stream"), row.get("id")): self._folder / row["file"] for row in rows}
-        self._bytes = sum(self._sizes.values()) + len(table) + (self._folder / FORMAT_FILE).stat().st_size
+        self._latest = {(row.get("stream", ""), row.get("id", "")): self.folder / row["file"] for row in rows}
+        self._bytes = sum(self._sizes.values()) + len(table) + (self.folder / FORMAT_FILE).stat().st_size
 
     def _lines(self, rows: list[dict[str, str]]) -> bytes:
         text = io.StringIO()
@@ -160,6 +202,13 @@ def _claim(folder: Path) -> io.BufferedReader:
             f"another streamclust is recording into {folder}: give each its own folder"
         ) from error
     return claim
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        stat = path.stat()
+        return stat.st_mtime_ns, stat.st_size
+    return None
 
 
 def _write_private(path: Path, data: bytes, mode: str = "wb", sync: bool = False) -> None:

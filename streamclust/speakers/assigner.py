@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from streamclust.arrays import Floats, quiet_products
+from streamclust.arrays import Floats, Indices, quiet_products
 from streamclust.backend.context import REACH, EmbeddedTurn, find_links, radio_numbers
 from streamclust.backend.linkage import Comparison, Contacts, Groups, Linkage, compare
 from streamclust.backend.plda import Plda
+from streamclust.backend.scorer import Scorer
 from streamclust.backend.window import FOREIGN_MAHALANOBIS, Column, Window, tally
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.embedding.voiceprint import Voiceprint
@@ -50,6 +51,12 @@ def _temperature(window: Window) -> float:
     return float(1 + TEMPERING * foreign * np.mean(window.radios == 0))
 
 
+def tempered_belonging(scorer: Scorer, labels: Indices) -> Floats:
+    """The chance that each turn has its speaker's voice, tempered as a label's confidence is."""
+    tempered: Floats = special.expit(special.logit(scorer.belonging(labels)) / _temperature(scorer.window))
+    return tempered
+
+
 class OnlineAssigner:
     """Each speaker's tally in a space adapted to the window, and the latest turns for their links."""
 
@@ -80,7 +87,7 @@ class OnlineAssigner:
         self._radios: dict[str, _Radio] = defaultdict(_Radio)
         self._heeds_ids = True
         self._latest: tuple[EmbeddedTurn, Floats] | None = None
-        self._adaptation = self._plda.unadapted
+        self.adaptation = self._plda.unadapted
         if not self._speakers:
             return
         # With nobody in the window, the absent are all the news of the channel that there is.
@@ -88,7 +95,7 @@ class OnlineAssigner:
         window = window or Window.of(self._plda, heard, labels if turns else np.arange(len(away)))
         self._features, self._heeds_ids = window.features, window.heeds_ids
         self._temperature = _temperature(window)
-        self._adaptation = window.adaptation if turns else self._adaptation
+        self.adaptation = window.adaptation if turns else self.adaptation
         self._recent = deque(((self._telling(turn), id) for turn, id in self._recent), REACH)
         self._tallies = sum_by_cluster(window.tallies[: len(turns)], labels, len(self._speakers))
         if away:
@@ -169,7 +176,7 @@ class OnlineAssigner:
 
     def same_voice(self, these: Sequence[Voiceprint], those: Sequence[Voiceprint]) -> Floats:
         """Log likelihood ratios of one voice to two, for all pairs of pooled voiceprints."""
-        return self._plda.same_voice(self._adaptation, these, those)
+        return self._plda.same_voice(self.adaptation, these, those)
 
     def _telling(self, turn: EmbeddedTurn) -> EmbeddedTurn:
         return turn if self._heeds_ids or turn.radio_id is None else turn._replace(radio_id=None)
@@ -204,7 +211,7 @@ class OnlineAssigner:
         return self._latest[1]
 
     def _tally(self, voiceprints: Sequence[Voiceprint]) -> Floats:
-        return tally(self._plda, self._adaptation, voiceprints, self._plda.stats(voiceprints))
+        return tally(self._plda, self.adaptation, voiceprints, self._plda.stats(voiceprints))
 
 
 class _Radio:

@@ -11,6 +11,16 @@ MAX_RADIOS = 20  # listed for one speaker
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Verification:
+    """That a speaker is one of the people."""
+
+    person: str
+    score: float
+    probability: float
+    segments: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class SpeakerRecord:
     """A speaker id, with what is left of its segments that are no longer in the window.
 
@@ -29,6 +39,16 @@ class SpeakerRecord:
     time: float | None = None  # of its last segment, by the sender's clock
     received: float | None = None
     sequence: int = 0  # the stream's count of arrivals when its last segment left
+    alias: str | None = None  # of the last radio that had one
+    corrected: bool = False  # a user has moved turns to it, or set another speaker apart from it
+    dormant: bool = False  # it is merged, and another of its family now stands for its voice
+    usable: bool = False
+    verified: Verification | None = None
+
+    @property
+    def called(self) -> str | None:
+        """Its own name, or else that of the person who it is."""
+        return self.name or (self.verified.person if self.verified else None)
 
 
 class SpeakerTable(Table[SpeakerRecord]):
@@ -47,11 +67,11 @@ class SpeakerTable(Table[SpeakerRecord]):
         return dict(families)
 
     def curated(self) -> set[str]:
-        """The ids that a user has named or merged, which no re-clustering may undo."""
+        """The ids that a user has named, merged or corrected, which no re-clustering may undo."""
         merged = {
             id for speaker in self.values() if speaker.merged_into for id in (speaker.id, speaker.merged_into)
         }
-        return merged | {speaker.id for speaker in self.values() if speaker.name}
+        return merged | {speaker.id for speaker in self.values() if speaker.name or speaker.corrected}
 
     def take_in(self, id: str, other: SpeakerRecord) -> None:
         """Add another's past to this speaker's."""
@@ -69,6 +89,7 @@ class SpeakerTable(Table[SpeakerRecord]):
                 seconds=speaker.seconds + other.seconds,
                 radios=dict(radios.most_common(MAX_RADIOS)),
                 time=earlier.time if later.time is None else later.time,
+                alias=later.alias or earlier.alias,
                 received=later.received,
                 sequence=later.sequence,
             ),

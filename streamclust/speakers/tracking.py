@@ -6,9 +6,9 @@ the voices themselves must agree.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -41,6 +41,16 @@ class Turn(Protocol):
     def first_speaker(self) -> str: ...
     @property
     def voiceprint(self) -> Voiceprint: ...
+    @property
+    def pinned(self) -> bool: ...
+
+
+class Names(NamedTuple):
+    """Ids that carry a name. Only the verifier can say that a voice is theirs."""
+
+    ids: Set[str]
+    scores: SameVoice  # of voices that were heard against those that are known
+    needed: float
 
 
 @dataclass
@@ -61,6 +71,9 @@ class _Cluster:
     def voiceprint(self, without: str | None = None) -> Voiceprint:
         return Voiceprint.pool([turn.voiceprint for turn in self.turns if turn.speaker != without])
 
+    def has_pinned(self, speaker: SpeakerRecord) -> bool:
+        return any(turn.pinned and turn.speaker == speaker.id for turn in self.turns)
+
     def first_labels(self, speaker: SpeakerRecord) -> int:
         return sum(turn.first_speaker == speaker.id for turn in self.turns)
 
@@ -71,17 +84,18 @@ def match_ids(
     speakers: Mapping[str, SpeakerRecord],
     curated: Collection[str],
     same_voice: SameVoice,
+    names: Names,
 ) -> Match:
-    """`labels` holds each turn's new cluster; `curated` the ids that a user has named or merged."""
+    """`labels` holds each turn's new cluster; `curated` the ids that a user has had a say in."""
     clusters = _gather(turns, labels, speakers, same_voice)
-    strangers = _strangers(clusters, same_voice)
+    strangers = _strangers(clusters, same_voice, names)
     for cluster in clusters:
-        _choose_owner(cluster, strangers, curated, same_voice)
+        _choose_owner(cluster, strangers, curated, same_voice, names)
     placed = {
         speaker.id for each in clusters for speaker in (each.owner, *each.absorbed, *each.apart) if speaker
     }
-    gallery = [speaker for speaker in speakers.values() if speaker.id not in placed]
-    _welcome_back(clusters, gallery, curated, same_voice)
+    gallery = [speaker for speaker in speakers.values() if speaker.id not in placed and not speaker.dormant]
+    _welcome_back(clusters, gallery, curated, same_voice, names)
 
     match = Match()
     owners = {cluster.owner.id for cluster in clusters if cluster.owner}
@@ -91,6 +105,7 @@ def match_ids(
         match.labels |= {turn.id: turn.speaker if turn.speaker in apart else id for turn in cluster.turns}
         match.moved |= {speaker.id: id for speaker in cluster.claimants if speaker.id not in owners | apart}
         match.merged |= {speaker.id: id for speaker in cluster.absorbed}
+    match.labels |= {turn.id: match.merged.get(turn.speaker, turn.speaker) for turn in turns if turn.pinned}
     return match
 
 
@@ -117,30 +132,43 @@ def _gather(
     return list(clusters.values())
 
 
-def _strangers(clusters: Sequence[_Cluster], same_voice: SameVoice) -> set[str]:
+def _strangers(clusters: Sequence[_Cluster], same_voice: SameVoice, names: Names) -> set[str]:
     """The ids whose past is not the voice of the cluster that they claim."""
     claims = [
         (speaker, speaker.voiceprint, cluster.voiceprint())
         for cluster in clusters
         for speaker in cluster.claimants
-        if speaker.voiceprint and (speaker.away or speaker.segments >= SETTLED_SEGMENTS)
+        if speaker.voiceprint
+        and (speaker.away or speaker.segments >= SETTLED_SEGMENTS or speaker.id in names.ids)
+        and not cluster.has_pinned(speaker)
     ]
     if not claims:
         return set()
-    speakers, pasts, presents = zip(*claims, strict=True)
-    scores = zip(speakers, np.diagonal(same_voice(pasts, presents)), strict=True)
-    return {
-        speaker.id for speaker, score in scores if score < (RETURNED_VOICE if speaker.away else OTHER_VOICE)
-    }
+    _, pasts, presents = zip(*claims, strict=True)
+    strangers = set()
+    for (speaker, past, present), score in zip(claims, same_voice(pasts, presents).diagonal(), strict=True):
+        returned = RETURNED_VOICE
+        if speaker.id in names.ids:
+            score, returned = names.scores([present], [past]).item(), names.needed
+        if score < (returned if speaker.away else OTHER_VOICE):
+            strangers.add(speaker.id)
+    return strangers
 
 
 def _choose_owner(
-    cluster: _Cluster, strangers: Collection[str], curated: Collection[str], same_voice: SameVoice
+    cluster: _Cluster,
+    strangers: Collection[str],
+    curated: Collection[str],
+    same_voice: SameVoice,
+    names: Names,
 ) -> None:
     def agrees(speaker: SpeakerRecord) -> bool:
         own = [turn.voiceprint for turn in cluster.turns if turn.speaker == speaker.id]
         known = speaker.voiceprint or Voiceprint.pool(own)
-        return bool(same_voice([known], [cluster.voiceprint(without=speaker.id)])[0, 0] >= SAME_VOICE)
+        others = cluster.voiceprint(without=speaker.id)
+        if speaker.id in names.ids:
+            return bool(names.scores([others], [known])[0, 0] >= names.needed)
+        return bool(same_voice([known], [others])[0, 0] >= SAME_VOICE)
 
     def rank(speaker: SpeakerRecord) -> tuple[bool, bool, bool, int]:
         given = speaker.segments + cluster.first_labels(speaker)
@@ -155,7 +183,7 @@ def _choose_owner(
     for speaker in claimants:
         if speaker is largest or not (speaker.voiceprint or speaker.id in curated) or agrees(speaker):
             contenders.append(speaker)
-        elif speaker.id in curated and not speaker.away:
+        elif speaker.id in curated and (not speaker.away or cluster.has_pinned(speaker)):
             cluster.apart.append(speaker)
     owner = cluster.owner = max(contenders, key=rank)
     for speaker in contenders:
@@ -169,6 +197,7 @@ def _welcome_back(
     gallery: Sequence[SpeakerRecord],
     curated: Collection[str],
     same_voice: SameVoice,
+    names: Names,
 ) -> None:
     """Give old ids to clusters without a past: one segment is often too short to know a voice by."""
     young = [
@@ -177,8 +206,11 @@ def _welcome_back(
     remembered = [(speaker, speaker.voiceprint) for speaker in gallery if speaker.voiceprint]
     if not young or not remembered:
         return
-    scores = np.array(same_voice([each.voiceprint() for each in young], [known for _, known in remembered]))
-    while scores.max() >= SAME_VOICE + np.log(len(remembered)):
+    heard, known = [each.voiceprint() for each in young], [past for _, past in remembered]
+    scores = same_voice(heard, known) - (SAME_VOICE + np.log(len(known)))
+    if named := [column for column, (speaker, _) in enumerate(remembered) if speaker.id in names.ids]:
+        scores[:, named] = names.scores(heard, [known[column] for column in named]) - names.needed
+    while scores.max() >= 0:
         row, column = np.unravel_index(scores.argmax(), scores.shape)
         cluster, (speaker, _) = young[row], remembered[column]
         scores[row, column] = -np.inf

@@ -1,28 +1,33 @@
 """What a user can do to a stream's speakers. Each action is checked in full before it changes anything."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from streamclust.arrays import Samples
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.errors import AudioError, InputError, NoSpeechError, SpeakerError
+from streamclust.errors import SpeakerError
 from streamclust.model.model import Model
-from streamclust.speakers.gallery import pooled
-from streamclust.speakers.tracking import SAME_VOICE, SameVoice
-from streamclust.stream.events import MAX_ENROLMENT_FILES
-from streamclust.stream.names import MAX_NAME_LENGTH, check_text, sanitised
-from streamclust.stream.segment import Segment
+from streamclust.speakers.gallery import SpeakerRecord, pooled
+from streamclust.speakers.naming import needed_score
+from streamclust.speakers.tracking import SameVoice
+from streamclust.stream import undo
+from streamclust.stream.enrolment import PLAINLY_ANOTHER, embed_enrolment
+from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, NEW, checked_name, name_key, sanitised
+from streamclust.stream.rows import Turn, Undo
 from streamclust.stream.state import StreamState
 
-MAX_CURATED = 2000  # named or merged ids in one stream
+MAX_CURATED = 2000  # named, merged or corrected ids in one stream
 
 
-def find(state: StreamState, id_or_name: str) -> str:
+def find(state: StreamState, id_or_name: str, renaming: bool = False) -> str:
     """The id of the speaker who has this id or name."""
+    named = [each.id for each in _called(state, id_or_name)]
     if id_or_name in state.speakers and state.speakers[id_or_name].merged_into is None:
+        if (others := set(named) - {id_or_name}) and not renaming:  # the first release allowed such names
+            raise SpeakerError(
+                f"{id_or_name} is an id, and also the name of {min(others)}: rename that one first"
+            )
         return id_or_name
-    named = [speaker.id for speaker in state.speakers.values() if speaker.name == id_or_name]
     if len(named) == 1:
         return named[0]
     if named:
@@ -36,25 +41,58 @@ def find(state: StreamState, id_or_name: str) -> str:
 
 
 def name(state: StreamState, id: str, name: str | None) -> None:
-    speaker = state.speakers[id]
     if name is not None:
-        name = _checked(name)
+        name = checked_name(name)
         _check_room(state, id)
-        if speaker.voiceprint is None:  # the name is for the voice heard so far, whoever gets this id later
-            heard = [turn.voiceprint for turn in state.window.values() if turn.speaker == id]
-            speaker = replace(speaker, voiceprint=pooled(None, Voiceprint.pool(heard)))
-    state.speakers.put(id, replace(speaker, name=name))
+    undo.remember(state, f"the naming of {id}", id, [id])
+    state.speakers.put(id, replace(state.speakers[id], name=name))
+    _keep_voice(state, id)
 
 
 def merge(state: StreamState, id: str, into: str) -> None:
     if id == into:
         raise SpeakerError(f"speaker {id} cannot be merged into itself")
     _check_room(state, id, into)
-    speakers = state.speakers
+    speakers, family = state.speakers, [each.id for each in state.speakers.families()[id]]
+    turns = [turn for turn in state.window.values() if turn.speaker in family]
+    undo.remember(state, f"the merge of {id} into {into}", into, [*family, into], turns)
     speakers.put(into, replace(speakers[into], name=speakers[into].name or speakers[id].name))
-    for speaker in speakers.families()[id]:
-        speakers.put(speaker.id, replace(speaker, name=None, merged_into=into))
+    state.judge(id, speakers[id].usable, None)
+    for member in family:
+        speakers.put(member, replace(speakers[member], name=None, merged_into=into))
+    _keep_voice(state, into)
     state.retire(id, into)
+
+
+def doubt_merge(state: StreamState, scores: SameVoice, id: str, into: str) -> str | None:
+    """Why a user should be asked before this merge."""
+    names = state.speakers[id].called, state.speakers[into].called
+    if names[0] and names[1] and name_key(names[0]) != name_key(names[1]):
+        return f"{id} is {names[0]!r} and {into} is {names[1]!r}"
+    if scores([voiceprint_of(state, id)], [voiceprint_of(state, into)]).item() < PLAINLY_ANOTHER / 2:
+        return f"{id} and {into} are plainly different voices"
+    return None
+
+
+def assign(state: StreamState, segments: Sequence[str], to: str) -> tuple[str, Undo]:
+    """Pin turns to a speaker, or to a new one. Return its id, and what is to be undone so far."""
+    if isinstance(segments, str) or not segments:
+        raise SpeakerError("an assignment takes a list of one segment id or more")
+    turns = {turn.id: turn for turn in (_turn(state, str(id)) for id in segments)}.values()
+    known = None if to == NEW else find(state, to)
+    sources = {turn.speaker for turn in turns}
+    _check_room(state, known or "", *sources)
+    target = known or state.issue()
+    # A speaker with no other turn here would be taken for the one that its turns came from.
+    marked = {target} | (set() if target in state.window.sizes else sources)
+    action = f"the assignment of {len(turns)} segment{'s' * (len(turns) > 1)} to {target}"
+    entry = undo.remember(state, action, target, marked, turns, created=not known)
+    for id in marked:
+        state.speakers.put(id, replace(state.speakers[id], corrected=True))
+    state.relabel({turn.id: target for turn in turns}, {})
+    for turn in turns:
+        state.window.put(turn.id, replace(state.window[turn.id], pinned=True, belonging=1.0))
+    return target, entry
 
 
 def erase(state: StreamState, ids: Sequence[str]) -> list[str]:
@@ -64,15 +102,15 @@ def erase(state: StreamState, ids: Sequence[str]) -> list[str]:
 
 
 def enrol(
-    state: StreamState, model: Model, same_voice: SameVoice, name: str, audio: Sequence[bytes | Samples]
+    state: StreamState, model: Model, scores: SameVoice, name: str, audio: Sequence[bytes | Samples]
 ) -> str:
     """Add the audio to the speaker of that name, or to an unnamed one with this voice, or to a new one."""
-    name = _checked(name)
-    voiceprint = _voiceprint_of(model, audio)
-    namesakes = [speaker.id for speaker in state.speakers.values() if speaker.name == name]
+    name = checked_name(name)
+    voiceprint = Voiceprint.pool([*embed_enrolment(model, audio).values()])
+    namesakes = [each.id for each in _called(state, name) if each.name]
     if len(namesakes) > 1:
         raise SpeakerError(f"several speakers are called {name!r}: {', '.join(namesakes)}; merge them first")
-    id = namesakes[0] if namesakes else _unnamed_with(state, same_voice, voiceprint)
+    id = namesakes[0] if namesakes else _unnamed_with(state, scores, voiceprint)
     _check_room(state, id or "")
     speaker = state.speakers[id or state.issue()]
     away = speaker.away or speaker.id not in state.window.sizes
@@ -80,45 +118,64 @@ def enrol(
         speaker.id, replace(speaker, voiceprint=pooled(speaker.voiceprint, voiceprint), away=away)
     )
     shown = state.speakers.shown(speaker.id)
-    state.speakers.put(shown.id, replace(shown, name=name))
+    state.speakers.put(shown.id, replace(shown, name=shown.name or name))
     return shown.id
 
 
-def _voiceprint_of(model: Model, audio: Sequence[bytes | Samples]) -> Voiceprint:
-    if isinstance(audio, bytes | bytearray | memoryview) or getattr(audio, "ndim", None) == 1:
-        raise SpeakerError("an enrolment takes a list of recordings: put a single one in a list")
-    if not 1 <= len(audio) <= MAX_ENROLMENT_FILES:
-        raise SpeakerError(f"an enrolment takes 1 to {MAX_ENROLMENT_FILES} recordings, not {len(audio)}")
-    voiceprints = {}  # by recording, so that one given twice counts once
-    for number, recording in enumerate(audio, 1):
-        try:
-            segment = Segment(recording)
-            voiceprints[segment.digest] = model.extractor.embed(segment.samples())
-        except (AudioError, InputError, NoSpeechError) as error:
-            raise SpeakerError(f"recording {number} cannot be enrolled: {error}") from error
-    return Voiceprint.pool(list(voiceprints.values()))
+def voiceprint_of(state: StreamState, id: str) -> Voiceprint:
+    """All that was heard of a speaker, and of those merged into it."""
+    heard = _heard(state)
+    voiceprints = [each for member in state.speakers.families()[id] for each in heard.get(member.id, ())]
+    if not voiceprints:
+        raise SpeakerError(f"nothing is left of the voice of {id}")
+    return pooled(None, Voiceprint.pool(voiceprints))
 
 
-def _unnamed_with(state: StreamState, same_voice: SameVoice, voiceprint: Voiceprint) -> str | None:
-    heard = {id: [speaker.voiceprint] if speaker.voiceprint else [] for id, speaker in state.speakers.items()}
+def _called(state: StreamState, name: str) -> list[SpeakerRecord]:
+    """Those who have exactly this name or, if none has, another spelling of it."""
+    alike = [
+        each for each in state.speakers.values() if each.called and name_key(each.called) == name_key(name)
+    ]
+    return [each for each in alike if each.called == name] or alike
+
+
+def _turn(state: StreamState, id: str) -> Turn:
+    record = state.find(id)
+    if record and (turn := state.window.get(record.duplicate_of or id)):
+        return turn
+    shown = repr(sanitised(id, MAX_ID_LENGTH))
+    if record and record.speaker is None:
+        raise SpeakerError(f"segment {shown} has no speaker: {record.reason}")
+    raise SpeakerError(f"there is no segment {shown} in the window of the last {state.settings.window:,}")
+
+
+def _heard(state: StreamState) -> dict[str, list[Voiceprint]]:
+    heard = {id: [speaker.voiceprint] for id, speaker in state.speakers.items() if speaker.voiceprint}
     for turn in state.window.values():
-        heard[turn.speaker].append(turn.voiceprint)
-    if not heard:
+        heard.setdefault(turn.speaker, []).append(turn.voiceprint)
+    return heard
+
+
+def _keep_voice(state: StreamState, id: str) -> None:
+    """A name is for the voice heard so far, whoever gets this id later."""
+    heard = _heard(state)
+    for speaker in state.speakers.families()[id] if state.speakers[id].name else ():
+        if speaker.voiceprint is None and speaker.id in heard:
+            voiceprint = pooled(None, Voiceprint.pool(heard[speaker.id]))
+            state.speakers.put(speaker.id, replace(speaker, voiceprint=voiceprint))
+
+
+def _unnamed_with(state: StreamState, scores: SameVoice, voiceprint: Voiceprint) -> str | None:
+    if not (heard := _heard(state)):
         return None
-    scores = same_voice([voiceprint], [Voiceprint.pool(each) for each in heard.values()])[0]
-    best = list(heard)[int(scores.argmax())]
-    sure = scores.max() >= SAME_VOICE + math.log(len(heard))
+    ratios = scores([Voiceprint.pool(each) for each in heard.values()], [voiceprint])[:, 0]
+    best = list(heard)[int(ratios.argmax())]
+    sure = ratios.max() >= needed_score(state.settings.min_match, len(heard))
     return best if sure and state.speakers.shown(best).name is None else None
-
-
-def _checked(name: str) -> str:
-    try:
-        check_text("a speaker's name", name.strip(), MAX_NAME_LENGTH)
-    except InputError as error:
-        raise SpeakerError(str(error)) from error
-    return name.strip()
 
 
 def _check_room(state: StreamState, *ids: str) -> None:
     if len(state.speakers.curated().union(ids)) > MAX_CURATED:
-        raise SpeakerError(f"a stream keeps at most {MAX_CURATED} named or merged speakers: forget one first")
+        raise SpeakerError(
+            f"a stream keeps at most {MAX_CURATED} named, merged or corrected speakers: forget one first"
+        )

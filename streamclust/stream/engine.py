@@ -1,20 +1,23 @@
 """One stream of push-to-talk segments: labelled on arrival, corrected by re-clustering."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Self
 
 from streamclust.arrays import Samples
+from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import InputError
-from streamclust.model.folder import load_model
 from streamclust.model.model import Model
-from streamclust.stream import actions, expiry, reports
-from streamclust.stream.events import ClusteringEvent, Event, KnownSpeaker, LabelEvent, rejected
+from streamclust.speakers.tracking import SameVoice
+from streamclust.stream import actions, expiry, reports, undo
+from streamclust.stream.events import ClusteringEvent, Event, KnownSpeaker, LabelEvent, Notice, rejected
 from streamclust.stream.frontend import EmbeddedSegment, embed_segments
+from streamclust.stream.journal import Journal
 from streamclust.stream.labeller import Labeller
 from streamclust.stream.migration import upgrade
 from streamclust.stream.names import check_stream_name
+from streamclust.stream.people import People
 from streamclust.stream.reclustering import Job, JobResult
 from streamclust.stream.records import Records
 from streamclust.stream.revision import revise
@@ -39,13 +42,21 @@ class Stream:
     """Use it from one thread at a time. Only a job's `run` may go on beside it."""
 
     def __init__(
-        self, name: str = DEFAULT_STREAM, model: Model | None = None, settings: StreamSettings | None = None
+        self,
+        name: str = DEFAULT_STREAM,
+        model: Model | None = None,
+        settings: StreamSettings | None = None,
+        people: People | None = None,
     ) -> None:
         check_stream_name(name)
         if not isinstance(model, Model | None):
             raise InputError(f"a stream takes a model from load_model(folder), not a {type(model).__name__}")
         self.name = name
-        self.model = model or load_model()
+        self.people = people or People(model)
+        self.model = model or self.people.model
+        if self.people.model.extractor_fingerprint != self.model.extractor_fingerprint:
+            raise InputError("the people were enrolled with another model: give both the same one")
+        self.observers: list[Callable[[Notice], None]] = []  # told of each turn and match
         self.settings = settings or StreamSettings()
         self._state = StreamState(self.settings, self.model.extractor_fingerprint)
         self._labeller = Labeller(self.model, self._state)
@@ -70,7 +81,13 @@ class Stream:
             return rejected(self.name, segment.sent_id, str(error), segment.source, time)
         if not (record := self._labeller.recall(segment)):
             record = self._labeller.label(embedded or embed_segments(self.model.extractor, [segment])[0], now)
+            self._tell()
         return reports.label_event(self.name, self._state, segment, record)
+
+    @property
+    def is_new(self) -> bool:
+        """It has had no segment and no enrolment."""
+        return not (self._state.progress.arrivals or self._state.progress.speakers)
 
     @property
     def waiting(self) -> int:
@@ -105,14 +122,18 @@ class Stream:
             turns=tuple(state.window.values()),
             speakers=dict(state.speakers),
             curated=frozenset(state.speakers.curated()),
+            people=self.people.watchlist,
+            people_changed=self.people.watchlist.digest != state.progress.people,
             revision=state.revision,
             arrivals=state.progress.arrivals,
             number=state.progress.reclusterings,
         )
 
     def apply(self, result: JobResult) -> ClusteringEvent | None:
-        """None, and nothing changes, if another revision has come since the job was planned."""
-        return self._correct(result) if result.job.revision == self._state.revision else None
+        """None, and nothing changes, if the revision or the people have changed since the job was planned."""
+        job = result.job
+        current = (job.revision, job.people.digest) == (self._state.revision, self.people.watchlist.digest)
+        return self._correct(result) if current else None
 
     def window(self) -> list[reports.WindowSegment]:
         """A snapshot of the labelled segments, oldest first."""
@@ -122,25 +143,65 @@ class Stream:
         """Everyone in the window or the gallery."""
         return reports.known_speakers(self._state)
 
-    # The four actions take an id or a name, raise SpeakerError, and leave a new revision in `clustering`.
+    def find(self, id: str) -> str:
+        """The id of the speaker who has this id or name. Raises SpeakerError."""
+        return actions.find(self._state, id)
+
+    def voiceprint(self, id: str) -> Voiceprint:
+        """The average of all that was heard of a speaker."""
+        return actions.voiceprint_of(self._state, self.find(id))
+
+    def verify(self) -> bool:
+        """Look for the people again if they have changed. True if there is a new revision."""
+        state, digest = self._state, self.people.watchlist.digest
+        if not self.clustering or digest == state.progress.people:
+            return False
+        result = self.plan().assess_as_is(self._method)
+        standings = result.standings.values()
+        if any(each.verified for each in standings) or any(each.verified for each in state.speakers.values()):
+            self._revise(result)
+            return True
+        state.progress.people = digest
+        return False
+
+    def doubt_merge(self, id: str, into: str) -> str | None:
+        """Why a user should be asked before this merge, if there is a reason."""
+        return actions.doubt_merge(self._state, self._scores, self.find(id), self.find(into))
+
+    # The actions take an id or a name, raise SpeakerError, and leave a new revision in `clustering`.
 
     def name_speaker(self, id: str, name: str | None) -> None:
-        actions.name(self._state, actions.find(self._state, id), name)
+        actions.name(self._state, actions.find(self._state, id, renaming=True), name)
         self._announce()
 
     def enrol(self, name: str, audio: Sequence[bytes | Samples]) -> str:
         """Learn a named voice from audio files or samples, and return its id."""
-        id = actions.enrol(self._state, self.model, self._labeller.assigner.same_voice, name, audio)
+        id = actions.enrol(self._state, self.model, self._scores, name, audio)
         self._announce()
         return id
 
     def merge(self, id: str, into: str) -> None:
-        actions.merge(self._state, actions.find(self._state, id), actions.find(self._state, into))
+        actions.merge(self._state, self.find(id), self.find(into))
         self._announce()
+
+    def assign(self, segments: Sequence[str], to: str) -> str:
+        """Move segments of the window for good, to a speaker or to "new". Return that speaker's id."""
+        state, before = self._state, list(self._state.window.values())
+        target, entry = actions.assign(state, segments, to)
+        self._revise(self.plan().mend([turn.speaker for turn in before], self._method))
+        followers = [turn for turn in before if turn.speaker != target == state.window[turn.id].speaker]
+        undo.add_turns(state, entry, followers)
+        return target
+
+    def undo(self) -> str:
+        """Take back the last merge, assignment or naming, and say which it was."""
+        action = undo.undo(self._state)
+        self._announce()
+        return action
 
     def forget(self, id: str) -> list[str]:
         """Remove a voice, and return the ids of its segments that the stream still knew."""
-        segments = actions.erase(self._state, [actions.find(self._state, id)])
+        segments = actions.erase(self._state, [self.find(id)])
         self._announce()
         return segments
 
@@ -162,6 +223,26 @@ class Stream:
         """The records to write, or with None to delete, since the last call. Store them all or none."""
         return self._records.take_changes()
 
+    def take_journal(self) -> Journal:
+        """What a history needs to know since the last call. None is kept before the first."""
+        return self._state.take_journal()
+
+    def journal_of_all(self) -> Journal:
+        """What a history can start from."""
+        return Journal(
+            {turn.sequence: turn for turn in self._state.window.values()}, dict(self._state.speakers)
+        )
+
+    def voices_in(self, segment: str) -> list[tuple[str, int | None]]:
+        """The speakers of a recent segment as the journal has them, each with its turn's sequence, if any."""
+        state = self._state
+        if not (record := state.find(segment)) or record.speaker is None:
+            return []
+        turn = state.window.get(record.duplicate_of or segment)
+        parts = {part.speaker for part in (turn or record).parts if part.speaker}
+        heirs = (id if id in state.speakers else state.retired.get(id) for id in parts)
+        return [(record.speaker, turn.sequence if turn else None), *((id, None) for id in heirs if id)]
+
     @classmethod
     def restore(
         cls,
@@ -169,20 +250,32 @@ class Stream:
         model: Model | None,
         settings: StreamSettings | None,
         records: Mapping[RecordKey, bytes],
+        people: People | None = None,
+        journal: bool = False,
     ) -> Self:
         """Carry on from stored records. Raises StateError if they are damaged or do not fit the model.
 
         Those of an earlier release are migrated, and the next `take_changes` has the result.
         """
-        stream = cls(name, model, settings)
+        stream = cls(name, model, settings, people)
         if records:
             stream._records.load(name, records, upgrade(name, records, stream.model))
-            stream._state.make_room()  # the settings may have shrunk
-            stream._state.trim_gallery()
+        if journal:
+            stream.take_journal()
+        stream._state.make_room()  # the settings may have shrunk
+        stream._state.trim_gallery()
         return stream
 
+    @property
+    def _scores(self) -> SameVoice:
+        return self.model.backend.scores(self._labeller.assigner.adaptation)
+
+    @property
+    def _method(self) -> str:
+        return self.clustering.method if self.clustering else self.settings.method
+
     def _announce(self) -> None:
-        self._revise(self.plan().assess_as_is(self.clustering.method if self.clustering else None))
+        self._revise(self.plan().assess_as_is(self._method))
 
     def _correct(self, result: JobResult) -> ClusteringEvent:
         self._state.progress.reclustered = result.job.arrivals
@@ -192,4 +285,12 @@ class Stream:
     def _revise(self, result: JobResult) -> ClusteringEvent:
         event = revise(self.name, self._state, result)
         self._labeller.assigner = result.assigner
+        self._tell()
         return event
+
+    def _tell(self) -> None:
+        news, self._state.news = self._state.news, []
+        for each in news if self.observers else ():
+            event = reports.notice(self.name, each, self._state.revision)
+            for observer in self.observers:
+                observer(event)

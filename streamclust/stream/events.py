@@ -122,7 +122,46 @@ class ClusteringEvent(Message):
         return self.retired.get(speaker, speaker)
 
 
+class TurnEvent(Message):
+    """A labelled segment under the speaker that a re-clustering has given it."""
+
+    type: Literal["turn"] = "turn"
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    stream: str
+    id: str
+    sequence: int = Field(
+        description="Its place among the stream's segments. Unlike an id, it is never reused."
+    )
+    time: float | None = Field(description="Epoch seconds.")
+    duration: float
+    speaker: str
+    name: str | None
+    usable: bool = Field(description="The speaker is very likely one voice.")
+    confidence: Share = Field(description="The probability that the turn has that speaker's voice.")
+    radio_id: str | None
+    radio_alias: str | None
+    call: str | None = Field(description="The recorder's call that it is part of.")
+    source: Source
+    revision: int = Field(description="The clustering that gave it this speaker.")
+
+
+class MatchEvent(Message):
+    """A speaker is verified as a person, or no longer is."""
+
+    type: Literal["match"] = "match"
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    stream: str
+    speaker: str
+    person: str
+    verified: bool = Field(description="If false, the figures are those of the match that has ended.")
+    score: float = Field(description="The log likelihood ratio of this person to anyone else.")
+    probability: Share
+    segments: int = Field(description="That the score rests on.")
+    revision: int
+
+
 Event: TypeAlias = LabelEvent | ClusteringEvent
+Notice: TypeAlias = TurnEvent | MatchEvent  # for those who ask to be told
 
 
 def rejected(
@@ -152,3 +191,13 @@ class KnownSpeaker(Message):
     seconds: float
     radios: list[str]
     last_time: float | None = Field(description="The time of its last segment, in epoch seconds.")
+    person: str | None = Field(default=None, description="Whom it is verified as.")
+    suggested_name: str | None = Field(default=None, description="Its radio's alias, if it has no name.")
+
+
+class KnownPerson(Message):
+    """Someone whom every stream looks for."""
+
+    name: str
+    enrolments: int = Field(description="Recordings and speakers that the voice was learnt from.")
+    seconds: float = Field(description="Of speech in them.")

@@ -8,8 +8,6 @@ from dataclasses import replace
 
 from streamclust.stream.state import StreamState
 
-SECONDS_A_DAY = 86400
-
 
 def stamp(state: StreamState, now: float) -> None:
     """Date whatever came without the time of its receipt."""
@@ -30,4 +28,4 @@ def deadlines(state: StreamState) -> dict[str, float]:
         shown = state.speakers.shown(id)
         if shown.name is None:
             last[shown.id] = max(last.get(shown.id, 0.0), received or 0.0)
-    return {id: received + state.settings.forget_after_days * SECONDS_A_DAY for id, received in last.items()}
+    return {id: received + state.settings.forget_after_seconds for id, received in last.items()}

@@ -1,12 +1,17 @@
 """From an embedded segment to its label on arrival."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from streamclust.arrays import Floats
 from streamclust.backend.context import EmbeddedTurn
+from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.model.model import Model
 from streamclust.speakers.assigner import Assignment, OnlineAssigner
 from streamclust.speakers.gallery import SpeakerRecord
+from streamclust.speakers.naming import needed_score
 from streamclust.speakers.parts import Stretch, voices_among
 from streamclust.speakers.tracking import RETURN_CONFIDENCE
 from streamclust.stream.events import Part
@@ -21,6 +26,10 @@ DIGEST_DIGITS = 32
 SUFFIX_DIGITS = 8
 _PART_CONFIDENCE = 0.8  # for a lesser part to get a known speaker: no re-clustering will correct it
 _MIXED_CONFIDENCE = 0.5  # at most, in one label for a segment of several voices
+_NAME_CONFIDENCE = 0.85  # for a first label that carries a name
+_SETTLED_CONFIDENCE = 0.9  # in an unnamed speaker, from which no name is looked for
+# One turn is tried against every name, and a stock phrase sounds alike from anyone: ten times the odds.
+_PROVING_MARGIN, _PROVING_SECONDS = math.log(10), 1.2
 
 
 class Labeller:
@@ -105,6 +114,9 @@ class Labeller:
             voiceprint=turn.voiceprint,
             signature=signature,
             radio_id=segment.radio_id,
+            radio_alias=segment.radio_alias,
+            call=segment.call,
+            source=segment.source,
             received=now,
             **facts,
         )
@@ -112,14 +124,49 @@ class Labeller:
     def _assign(self, turn: EmbeddedTurn) -> Assignment:
         speaker, confidence = found = self.assigner.assign(turn)
         away = speaker is not None and speaker not in self._state.window.sizes
-        return Assignment(None, 1 - confidence) if away and confidence < RETURN_CONFIDENCE else found
+        if (away and confidence < RETURN_CONFIDENCE) or not self._earns_name(found, turn):
+            found = Assignment(None, 1 - confidence)
+        elif speaker and (confidence >= _SETTLED_CONFIDENCE or self._state.speakers.shown(speaker).called):
+            return found
+        return self._verified(turn) or found
+
+    def _earns_name(self, found: Assignment, turn: EmbeddedTurn) -> bool:
+        """True also if the speaker has none."""
+        if found.speaker is None or not self._state.speakers.shown(found.speaker).called:
+            return True
+        speaker, sure = self._state.speakers[found.speaker], found.confidence >= _NAME_CONFIDENCE
+        if speaker.id in self._state.window.sizes or not speaker.voiceprint:
+            return sure
+        return sure and bool(self._margins(turn, [speaker.voiceprint])[0] >= 0)
+
+    def _verified(self, turn: EmbeddedTurn) -> Assignment | None:
+        """The named speaker whom this turn alone proves, whatever the window has of that voice."""
+        speakers = self._state.speakers
+        if turn.voiceprint.speech_seconds < _PROVING_SECONDS:
+            return None
+        known = {
+            each.id: each.voiceprint
+            for each in speakers.values()
+            if (each.name or (each.merged_into and speakers.shown(each.id).name))
+            and each.voiceprint
+            and not each.dormant
+        }
+        if known and (margins := self._margins(turn, [*known.values()])).max() >= _PROVING_MARGIN:
+            return Assignment([*known][margins.argmax()], self._state.settings.min_match)
+        return None
+
+    def _margins(self, turn: EmbeddedTurn, known: Sequence[Voiceprint]) -> Floats:
+        """By how far the verifier's scores pass what a name needs."""
+        names = sum(bool(each.called) for each in self._state.speakers.values())
+        scores: Floats = self._model.backend.scores(self.assigner.adaptation)([turn.voiceprint], known)[0]
+        return scores - needed_score(self._state.settings.min_match, names)
 
     def _identify(self, stretch: Stretch, segment: Segment, now: float | None) -> str:
         """The speaker of a lesser part. A new one has no turn, so it starts in the gallery."""
         seconds = stretch.end - stretch.start
-        known, confidence = self.assigner.assign(EmbeddedTurn(stretch.voiceprint, segment.time, seconds))
-        if known and confidence >= _PART_CONFIDENCE:
-            return known
+        found = self.assigner.assign(turn := EmbeddedTurn(stretch.voiceprint, segment.time, seconds))
+        if found.speaker and found.confidence >= _PART_CONFIDENCE and self._earns_name(found, turn):
+            return found.speaker
         state, id = self._state, self._state.issue()
         speaker = SpeakerRecord(
             id=id, voiceprint=stretch.voiceprint, away=True, seconds=seconds, time=segment.time

@@ -8,12 +8,14 @@ from streamclust.model.conversion import Conversion, before_tdnn
 from streamclust.model.model import Model
 from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.people import Person
 from streamclust.stream.records import CLUSTERING, PROGRESS, read_progress, reading
 from streamclust.stream.rows import RECORD_FORMAT, Progress, Turn
 from streamclust.table import RecordKey, codec
 
 OUTDATED = "the model has changed, and the window has not been clustered since"
 _WITH_VOICEPRINT = {"turn": Turn, "voice": SpeakerRecord}
+_FIRST_WITH_TURN_EVENTS = 3  # of the formats
 
 
 def upgrade(stream: str, records: Mapping[RecordKey, bytes], model: Model) -> dict[RecordKey, bytes]:
@@ -38,9 +40,11 @@ def migrate(
     No label or id changes here. The whole window then waits for a re-clustering by the new model.
     """
     progress = read_progress(stream, records)
+    if progress.format < _FIRST_WITH_TURN_EVENTS:
+        progress.reported = progress.reclustered
     progress = replace(progress, format=RECORD_FORMAT, extractor=model.extractor_fingerprint, reclustered=0)
     migrated = {PROGRESS: codec(Progress).dump_json(progress)}
-    with reading(stream):
+    with reading(f"stream {stream!r}"):
         if CLUSTERING in records:
             clustering = ClusteringEvent.model_validate_json(records[CLUSTERING])
             migrated[CLUSTERING] = _withdrawn(clustering).to_json().encode()
@@ -49,6 +53,21 @@ def migrate(
                 rows = codec(_WITH_VOICEPRINT[key[0]])
                 if (row := rows.validate_json(record, context=conversion.source)).voiceprint:
                     migrated[key] = rows.dump_json(replace(row, voiceprint=conversion(row.voiceprint)))
+    return migrated
+
+
+def migrate_people(
+    records: Mapping[RecordKey, bytes], model: Model, conversion: Conversion | None
+) -> dict[RecordKey, bytes]:
+    if conversion is None:
+        return {}
+    migrated, rows = {}, codec(Person)
+    with reading("the people"):
+        for key, record in records.items():
+            person = rows.validate_json(record, context=conversion.source)
+            enrolments = {digest: conversion(each) for digest, each in person.enrolments.items()}
+            person = replace(person, extractor=model.extractor_fingerprint, enrolments=enrolments)
+            migrated[key] = rows.dump_json(person)
     return migrated
 
 

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+import unicodedata
 
-from streamclust.errors import InputError
+from streamclust.errors import InputError, SpeakerError
 
 MAX_ID_LENGTH = 64  # characters, for segment ids and radio ids
 MAX_NAME_LENGTH = 128  # characters, for streams and speakers
 DEFAULT_ID_DIGITS = 16
+NEW = "new"  # in place of a speaker, in an assignment
 
 # Control characters, and the code points that UTF-8 or MQTT cannot carry.
 _NONCHARACTERS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
@@ -29,6 +31,24 @@ def check_stream_name(name: str) -> None:
 
 def check_segment_id(id: str) -> None:
     check_text("a segment id", id, MAX_ID_LENGTH)
+
+
+def checked_name(name: str) -> str:
+    """A speaker's or a person's, as it is stored. Raises SpeakerError."""
+    name = unicodedata.normalize("NFC", name.strip())
+    try:
+        check_text("a name", name if name_key(name) else "", MAX_NAME_LENGTH)
+    except InputError as error:
+        raise SpeakerError(str(error)) from error
+    if re.fullmatch(r"s\d+", name_key(name)):
+        raise SpeakerError(f"{name!r} cannot be a name, as it would be taken for a speaker's id: add a word")
+    return name
+
+
+def name_key(name: str) -> str:
+    """What all spellings of a name share, whatever their letter case, spaces and Unicode form."""
+    visible = "".join(char for char in name if unicodedata.category(char) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", visible).casefold()).split())
 
 
 def default_id(data: bytes) -> str:

@@ -1,20 +1,25 @@
 """One re-clustering, cut loose from its stream so that it can run in another thread."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from streamclust.arrays import Indices
+from streamclust.backend.scorer import Scorer
 from streamclust.backend.window import Window
+from streamclust.clustering.constraints import Constraints, constrain, constrained
 from streamclust.clustering.search import Start
 from streamclust.clustering.searches import SEARCHES
 from streamclust.labels import numbered
 from streamclust.model.model import Model
 from streamclust.quality.result import ClusteringResult
-from streamclust.speakers.assigner import OnlineAssigner
+from streamclust.speakers.assigner import OnlineAssigner, tempered_belonging
 from streamclust.speakers.gallery import SpeakerRecord
+from streamclust.speakers.naming import Watchlist
 from streamclust.speakers.tracking import Match, match_ids
+from streamclust.stream.claims import Claims, Standing
 from streamclust.stream.rows import Turn
 from streamclust.stream.settings import StreamSettings
 
@@ -28,53 +33,100 @@ class Job:
     turns: Sequence[Turn]
     speakers: Mapping[str, SpeakerRecord]
     curated: frozenset[str]
-    revision: int  # the one that it starts from
+    people: Watchlist
+    people_changed: bool  # since the revision that it starts from
+    revision: int  # that one
     arrivals: int
     number: int  # of re-clusterings before it
 
     def run(self) -> "JobResult":
         """Touches nothing that the stream may change meanwhile."""
         if not self.turns:
-            return self.assess_as_is()
-        backend, settings = self.model.backend, self.settings
-        turns = [turn.embedded for turn in self.turns]
+            return self.assess_as_is(self.settings.method)
         previous = numbered([turn.speaker for turn in self.turns])
         start, rng = (
             Start(previous, self.number % _WIDE_SEARCH_EVERY == 0),
             np.random.default_rng(self.number),
         )
-        proposals = SEARCHES[settings.method](backend.scorer(turns, previous), start, rng)
-        selector = backend.selector(settings.min_k)
-        clustering = selector.choose(proposals)
-        same_voice = partial(backend.plda.same_voice, clustering.scorer.window.adaptation)
-        match = match_ids(self.turns, clustering.labels.tolist(), self.speakers, self.curated, same_voice)
-        if not np.array_equal(shown := numbered(self._shown(match)), clustering.labels):
-            # Names or merges overruled the clustering, and the estimate must be of what is published.
-            overruled = selector.assess(clustering.scorer, shown, clustering.method)
-            clustering = replace(overruled, candidates=clustering.candidates)
-        return self._result(match, clustering)
+        proposals = SEARCHES[self.settings.method](self._scorer(previous), start, rng)
+        selector = self.model.backend.selector(self.settings.min_k)
+        return self._identified(selector.choose(constrained(proposals, self._constraints())))
 
-    def assess_as_is(self, method: str | None = None) -> "JobResult":
+    def mend(self, former: Sequence[str], method: str) -> "JobResult":
+        """Bring the labels from before a correction into line with it."""
+        scorer = self._scorer(labels := numbered(former))
+        return self._identified(self._assess(scorer, constrain(scorer, labels, self._constraints()), method))
+
+    def assess_as_is(self, method: str) -> "JobResult":
         """Estimate the quality of the labels as they stand, which `method` had made."""
-        match, backend = Match({turn.id: turn.speaker for turn in self.turns}), self.model.backend
+        match = Match({turn.id: turn.speaker for turn in self.turns})
         if not self.turns:
-            return self._result(match, None)
-        shown = numbered(self._shown(match))
-        scorer = backend.scorer([turn.embedded for turn in self.turns], shown)
-        selector = backend.selector(self.settings.min_k)
-        return self._result(match, selector.assess(scorer, shown, method or self.settings.method))
+            return self._result(match, None, self._claims(None).standings(match, None))
+        scorer = self._scorer(shown := self._shown(match))
+        clustering = self._assess(scorer, shown, method)
+        return self._verified(match, clustering, {id for id, each in self.speakers.items() if each.called})
 
-    def _shown(self, match: Match) -> list[str]:
+    def _identified(self, clustering: ClusteringResult) -> "JobResult":
+        same_voice = partial(self.model.backend.plda.same_voice, clustering.scorer.window.adaptation)
+        names, labels = self._claims(clustering).names, clustering.labels.tolist()
+        match = match_ids(self.turns, labels, self.speakers, self.curated, same_voice, names)
+        return self._verified(match, self._as_published(match, clustering))
+
+    def _verified(
+        self, match: Match, clustering: ClusteringResult, settled: Collection[str] = ()
+    ) -> "JobResult":
+        """The turns of `settled` speakers have been looked at before."""
+        claims = self._claims(clustering)
+        standings = claims.standings(match, clustering)
+        if claims.set_doubtful_aside(match, clustering.scorer, standings, settled):
+            verified = {id for id, standing in standings.items() if standing.verified}
+            clustering = self._as_published(match, clustering)
+            standings = claims.standings(match, clustering, only=verified)
+        return self._result(match, clustering, standings)
+
+    def _as_published(self, match: Match, clustering: ClusteringResult) -> ClusteringResult:
+        """Where names or merges overrule the clustering, the estimate must be of what is published."""
+        if np.array_equal(shown := self._shown(match), clustering.labels):
+            return clustering
+        overruled = self._assess(clustering.scorer, shown, clustering.method)
+        return replace(overruled, candidates=clustering.candidates)
+
+    def _scorer(self, rough_labels: Indices) -> Scorer:
+        return self.model.backend.scorer([turn.embedded for turn in self.turns], rough_labels)
+
+    def _assess(self, scorer: Scorer, labels: Indices, method: str) -> ClusteringResult:
+        return self.model.backend.selector(self.settings.min_k).assess(
+            scorer, numbered(labels.tolist()), method
+        )
+
+    def _constraints(self) -> Constraints:
+        corrected = [self.speakers[turn.speaker].corrected for turn in self.turns]
+        pinned = [turn.pinned for turn in self.turns]
+        return Constraints(
+            numbered(turn.speaker for turn in self.turns), np.array(corrected), np.array(pinned)
+        )
+
+    def _claims(self, clustering: ClusteringResult | None) -> Claims:
+        backend = self.model.backend
+        scores = backend.scores(clustering.scorer.window.adaptation if clustering else backend.plda.unadapted)
+        return Claims(
+            self.turns, self.speakers, self.people, self.people_changed, scores, self.settings.min_match
+        )
+
+    def _shown(self, match: Match) -> Indices:
         merged_into = {id: speaker.merged_into for id, speaker in self.speakers.items()}
-        return [merged_into.get(id) or id for id in (match.labels[turn.id] for turn in self.turns)]
+        return numbered(merged_into.get(id) or id for id in (match.labels[turn.id] for turn in self.turns))
 
-    def _result(self, match: Match, clustering: ClusteringResult | None) -> "JobResult":
+    def _result(
+        self, match: Match, clustering: ClusteringResult | None, standings: Mapping[str, Standing]
+    ) -> "JobResult":
         labels = [match.labels[turn.id] for turn in self.turns]
         speakers = [speaker for speaker in self.speakers.values() if speaker.id not in match.merged]
         window = clustering.scorer.window if clustering else None
-        return JobResult(
-            self, match, clustering, build_assigner(self.model, self.turns, labels, speakers, window)
-        )
+        assigner = build_assigner(self.model, self.turns, labels, speakers, window)
+        belonging = tempered_belonging(clustering.scorer, numbered(labels)).tolist() if clustering else []
+        chances = {turn.id: chance for turn, chance in zip(self.turns, belonging, strict=True)}
+        return JobResult(self, match, clustering, assigner, standings, chances)
 
 
 @dataclass(frozen=True)
@@ -83,6 +135,8 @@ class JobResult:
     match: Match
     clustering: ClusteringResult | None  # None for an empty window
     assigner: OnlineAssigner
+    standings: Mapping[str, Standing]  # of the speakers who were judged
+    belonging: Mapping[str, float] = field(repr=False)  # the chance that each turn has its speaker's voice
 
 
 def build_assigner(
@@ -96,7 +150,7 @@ def build_assigner(
     absent = {
         speaker.id: speaker.voiceprint
         for speaker in speakers
-        if speaker.voiceprint and speaker.id not in present
+        if speaker.voiceprint and not speaker.dormant and speaker.id not in present
     }
     backend, embedded = model.backend, [turn.embedded for turn in turns]
     return OnlineAssigner(backend.plda, backend.linkage, backend.arrival, embedded, labels, absent, window)

@@ -19,20 +19,20 @@ CLUSTERING = ("stream", "clustering")
 
 
 @contextmanager
-def reading(stream: str) -> Iterator[None]:
+def reading(what: str) -> Iterator[None]:
     """Turns what a damaged record raises into StateError."""
     try:
         yield
     except (KeyError, TypeError, ValueError) as error:
         raise StateError(
-            f"the stored state of stream {stream!r} is damaged ({type(error).__name__}): "
+            f"the stored state of {what} is damaged ({type(error).__name__}): "
             "restore it from a backup, or start with an empty state"
         ) from error
 
 
 def read_progress(stream: str, records: Mapping[RecordKey, bytes]) -> Progress:
     """Raise StateError if the records are damaged or of a later format."""
-    with reading(stream):
+    with reading(f"stream {stream!r}"):
         if (format := json.loads(records[PROGRESS])["format"]) > RECORD_FORMAT:
             raise StateError(
                 f"stream {stream!r} is stored in format {format}, and this release reads "
@@ -53,7 +53,8 @@ class Records:
     def take_changes(self) -> Changes:
         state = self._state
         changes: Changes = dict(self._migrated)
-        changes |= state.window.take_changes() | state.others.take_changes() | state.speakers.take_changes()
+        for table in state.window, state.others, state.speakers, state.undo:
+            changes |= table.take_changes()
         if state.retired is not self._retired:
             changes[RETIRED] = json.dumps(state.retired).encode()
         if state.clustering and state.clustering is not self._clustering:
@@ -69,7 +70,7 @@ class Records:
         """Fill an empty state. `migrated` replaces some of the records, and is among the next changes."""
         records = {**stored, **migrated}
         self._state.progress = read_progress(stream, records)
-        with reading(stream):
+        with reading(f"stream {stream!r}"):
             self._read(records)
         self._mark_stored()
         self._migrated = migrated
@@ -79,6 +80,7 @@ class Records:
         state.speakers.load(records, order=lambda speaker: int(speaker.id[1:]), context=self._layout)
         state.window.load(records, order=attrgetter("sequence"), context=self._layout)
         state.others.load(records, order=attrgetter("sequence"), context=self._layout)
+        state.undo.load(records, order=attrgetter("revision"), context=None)
         if RETIRED in records:
             state.retired = codec(dict[str, str | None]).validate_json(records[RETIRED])
         if CLUSTERING in records:

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import asdict
+from typing import Any, NamedTuple
 
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.speakers.gallery import MAX_RADIOS, SpeakerRecord
@@ -11,14 +12,18 @@ from streamclust.stream.events import (
     ClusteringEvent,
     KnownSpeaker,
     LabelEvent,
+    MatchEvent,
+    Notice,
     Part,
     Quality,
+    Source,
     Speaker,
+    TurnEvent,
 )
 from streamclust.stream.reclustering import JobResult
 from streamclust.stream.rows import SegmentRecord, Turn
 from streamclust.stream.segment import Segment
-from streamclust.stream.state import StreamState
+from streamclust.stream.state import Matched, Reported, StreamState
 
 DECIMALS = 4
 NO_QUALITY = Quality(k=0, acp=0, asp=0, k_low=0, usable=False, reason="the window holds no speech")
@@ -34,9 +39,6 @@ class WindowSegment(NamedTuple):
 
 def label_event(stream: str, state: StreamState, segment: Segment, record: SegmentRecord) -> LabelEvent:
     speaker = state.speakers.shown(record.speaker) if record.speaker else None
-    source = segment.source
-    if source.end is None and record.duration is not None:
-        source = source.model_copy(update={"end": round(source.start + record.duration, DECIMALS)})
     return LabelEvent(
         stream=stream,
         id=record.id,
@@ -44,10 +46,10 @@ def label_event(stream: str, state: StreamState, segment: Segment, record: Segme
         time=record.time,
         duration=_rounded(record.duration),
         speech_seconds=_rounded(record.speech_seconds),
-        source=source,
+        source=_with_end(segment.source, record.duration),
         status=record.status,
         speaker=speaker.id if speaker else None,
-        name=speaker.name if speaker else None,
+        name=speaker.called if speaker else None,
         confidence=_rounded(record.confidence),
         parts=[_as_it_stands(state, part, record) for part in record.parts] or None,
         revision=record.revision,
@@ -57,6 +59,34 @@ def label_event(stream: str, state: StreamState, segment: Segment, record: Segme
         radio_alias=segment.radio_alias,
         meta=segment.meta,
     )
+
+
+def turn_facts(turn: Turn) -> dict[str, Any]:
+    """The fields of its event that do not depend on who its speaker is."""
+    return {
+        name: getattr(turn, name) for name in ("id", "sequence", "time", "radio_id", "radio_alias", "call")
+    } | {
+        "duration": round(turn.duration, DECIMALS),
+        "confidence": _share((turn.confidence or 0) if turn.belonging is None else turn.belonging),
+        "source": _with_end(turn.source, turn.duration),
+        "revision": turn.revision if turn.revised is None else turn.revised,
+    }
+
+
+def notice(stream: str, news: Reported | Matched, revision: int) -> Notice:
+    if isinstance(news, Reported):
+        turn, speaker = news
+        return TurnEvent(
+            stream=stream, speaker=speaker.id, name=speaker.called, usable=speaker.usable, **turn_facts(turn)
+        )
+    figures = asdict(news.verification)
+    return MatchEvent(stream=stream, speaker=news.speaker, verified=news.holds, revision=revision, **figures)
+
+
+def _with_end(source: Source, duration: float | None) -> Source:
+    if source.end is None and duration is not None:
+        return source.model_copy(update={"end": round(source.start + duration, DECIMALS)})
+    return source
 
 
 def _as_it_stands(state: StreamState, part: Part, record: SegmentRecord) -> Part:
@@ -85,7 +115,7 @@ def clustering_event(
         speakers = [
             Speaker(
                 speaker=id,
-                name=state.speakers[id].name,
+                name=state.speakers[id].called,
                 segments=len(spoken[id]),
                 seconds=round(sum(turn.duration for turn in spoken[id]), DECIMALS),
                 purity=_share(clustering.purity[cluster[spoken[id][0].id]]),
@@ -115,15 +145,19 @@ def known_speakers(state: StreamState) -> list[KnownSpeaker]:
         turns = spoken.get(id, [])
         last = turns[-1] if turns else max(family, key=lambda speaker: speaker.sequence)
         seconds = sum(turn.duration for turn in turns) + sum(speaker.seconds for speaker in family)
+        head = state.speakers[id]
+        aliases = Counter(filter(None, [*(turn.radio_alias for turn in turns), head.alias])).most_common(1)
         known.append(
             KnownSpeaker(
                 speaker=id,
-                name=state.speakers[id].name,
+                name=state.speakers[id].called,
                 present=bool(turns),
                 segments=len(turns) + sum(speaker.segments for speaker in family),
                 seconds=round(seconds, DECIMALS),
                 radios=_radios(family, turns),
                 last_time=last.time,
+                person=head.verified.person if head.verified else None,
+                suggested_name=aliases[0][0] if aliases and not head.called else None,
             )
         )
     return known

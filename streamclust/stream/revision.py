@@ -35,9 +35,18 @@ def revise(stream: str, state: StreamState, result: JobResult) -> ClusteringEven
         assigner.add(labels[turn.id], turn.embedded)
     state.relabel(labels, {id: heir for id, heir in moved.items() if id in match.merged})
     assigner.rename(dict.fromkeys(state.trim_gallery()))
+    for id, standing in result.standings.items():
+        if ids.get(id) in state.speakers:
+            state.judge(ids[id], *standing)
 
     event = state.clustering = clustering_event(stream, state, result, [turn.id for turn in stayed])
-    state.progress.clustered = job.arrivals
-    for id, speaker in event.changed.items():
-        state.window.put(id, replace(state.window[id], announced=speaker))
+    state.progress.clustered, state.progress.people = job.arrivals, job.people.digest
+    for id, speaker in event.labels.items():
+        turn = state.window[id]
+        if id in event.changed or state.progress.reported < turn.sequence <= state.progress.reclustered:
+            belonging = 1.0 if turn.pinned else result.belonging[id]
+            state.window.put(
+                id, replace(turn, announced=speaker, belonging=belonging, revised=event.revision)
+            )
+    state.report_reclustered()
     return event

@@ -1,14 +1,15 @@
 """What a stream remembers. Rows are frozen, so a re-clustering in another thread can hold on to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic import ConfigDict, with_config
 
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import StoredVoiceprint
-from streamclust.stream.events import LabelStatus, Part
+from streamclust.stream.events import LabelStatus, Part, Source
 
-RECORD_FORMAT = 2  # raise it when a stored row, or the audio signature in it, changes its meaning
+RECORD_FORMAT = 3  # raise it when a stored row, or the audio signature in it, changes its meaning
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +44,13 @@ class Turn(SegmentRecord):
     signature: bytes
     radio_id: str | None
     received: float | None  # by the caller's clock; None until the stream is told the time
+    radio_alias: str | None = None
+    call: str | None = None
+    source: Source = field(default_factory=Source)
+    pinned: bool = False  # to its speaker, by a user
+    # The chance that it has its speaker's voice, and the revision that gave that chance with its label.
+    belonging: float | None = None
+    revised: int | None = None
 
     @property
     def embedded(self) -> EmbeddedTurn:
@@ -58,3 +66,29 @@ class Progress:
     reclustered: int = 0  # the same for the latest re-clustering: a speaker action corrects no label
     reclusterings: int = 0  # so far; unlike the revision, no speaker action adds to it
     speakers: int = 0  # ids issued
+    reported: int = 0  # arrivals that have had their turn event
+    people: str = ""  # the digest of those whom the latest revision looked for
+
+
+class Curation(NamedTuple):
+    """What users have said of a speaker."""
+
+    name: str | None
+    merged_into: str | None
+    corrected: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    """What one action changed, as it was before."""
+
+    revision: int
+    action: str  # in words
+    target: str  # the speaker that was named, or that got the turns
+    created: bool  # for this action
+    speakers: dict[str, Curation]
+    turns: dict[int, tuple[str, bool]]  # by sequence: the speaker, and whether it was pinned
+
+    @property
+    def ids(self) -> set[str]:
+        return self.speakers.keys() | {speaker for speaker, _ in self.turns.values()}

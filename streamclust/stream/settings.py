@@ -17,6 +17,9 @@ class StreamSettings:
     growth: float = 0.1  # share of the window that must be new before a re-clustering is due
     gallery: int = 500  # unnamed voices remembered after their segments have left the window
     forget_after_days: float = 30.0  # of silence, after which an unnamed voice expires; inf for never
+    min_match: float = (
+        0.8  # the probability from which a speaker is verified as a person, or gets a name back
+    )
 
     def __post_init__(self) -> None:
         if self.method not in list(Method):
@@ -25,9 +28,14 @@ class StreamSettings:
         for name, holds, rule in (
             ("window", self.window >= 1, "at least 1 segment"),
             ("min_k", 0 <= self.min_k <= 1, "between 0 and 1"),
+            ("min_match", 0 < self.min_match <= 1, "above 0 and at most 1"),
             ("growth", 0 <= self.growth <= 1, "between 0 and 1"),
             ("gallery", self.gallery >= 0, "0 or more voices"),
             ("forget_after_days", self.forget_after_days > 0, "more than 0 (inf for never)"),
         ):
             if not holds:
                 raise InputError(f"{name} must be {rule}, not {getattr(self, name)}")
+
+    @property
+    def forget_after_seconds(self) -> float:
+        return self.forget_after_days * 86400

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from itertools import takewhile
+from typing import NamedTuple
 
 from streamclust.audio.signature import SignatureIndex
-from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable
+from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable, Verification
 from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.rows import Progress, SegmentRecord, Turn
+from streamclust.stream.journal import Ending, Journal
+from streamclust.stream.rows import Progress, SegmentRecord, Turn, Undo
 from streamclust.stream.settings import StreamSettings
 from streamclust.table import Table
 
@@ -56,6 +58,17 @@ class Turns(Table[Turn]):
             del self.sizes[turn.speaker]
 
 
+class Reported(NamedTuple):
+    turn: Turn
+    speaker: SpeakerRecord  # as it is shown
+
+
+class Matched(NamedTuple):
+    speaker: str
+    verification: Verification
+    holds: bool
+
+
 class StreamState:
     def __init__(self, settings: StreamSettings, extractor: str) -> None:
         self.settings = settings
@@ -65,6 +78,17 @@ class StreamState:
         self.speakers = SpeakerTable()
         self.retired: dict[str, str | None] = {}  # oldest first; replaced, never changed in place
         self.clustering: ClusteringEvent | None = None
+        self.undo = Table("undo", Undo)  # by the revision before each action
+        self.news: list[Reported | Matched] = []  # that the stream has yet to tell
+        self._journal: Journal | None = None
+
+    def take_journal(self) -> Journal:
+        """What has happened since the last call. None is kept before the first."""
+        taken = self._journal or Journal()
+        journal = self._journal = Journal()
+        self.window.on_put = lambda turn: journal.turns.update({turn.sequence: turn})
+        self.speakers.on_put = lambda speaker: journal.speakers.update({speaker.id: speaker})
+        return taken
 
     @property
     def revision(self) -> int:
@@ -94,6 +118,8 @@ class StreamState:
         someone_left = False
         while len(self.window) > self.settings.window:
             turn = self.window.pop(self.window.oldest().id)
+            if turn.sequence > self.progress.reported:  # no re-clustering will take it in now
+                self.news.append(Reported(turn, self.speakers.shown(turn.speaker)))
             self.speakers.take_in(turn.speaker, _remains_of(turn, self.progress.arrivals))
             away = turn.speaker not in self.window.sizes
             self.speakers.put(turn.speaker, replace(self.speakers[turn.speaker], away=away))
@@ -118,19 +144,23 @@ class StreamState:
             for speaker in family
         ]
         if gone:
-            self.erase(gone)
+            self.erase(gone, expired=False)
         return gone
 
     def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
         """Give turns, by id, other speakers, and end each speaker that is merged into another."""
-        present = list(self.window.sizes)
+        present, went_to = list(self.window.sizes), {}
         for id, speaker in labels.items():
-            if self.window[id].speaker != speaker:
-                self.window.put(id, replace(self.window[id], speaker=speaker))
+            if (turn := self.window[id]).speaker != speaker:
+                self.window.put(id, replace(turn, speaker=speaker))
+                went_to[turn.speaker] = speaker
+        merged = {id: heir for id, heir in went_to.items() if self._is_hollow(id)} | dict(merged)
         for id, into in merged.items():
-            if self.speakers[id].merged_into is None:  # otherwise it was retired when the user merged it
-                self.retire(id, self.speakers.shown(into).id)
-            self.speakers.take_in(into, self.speakers.pop(id))
+            if self.speakers[id].merged_into:  # retired when the user merged it, and kept in case of an undo
+                self.speakers.put(id, replace(self.speakers[id], dormant=True))
+            else:
+                self.speakers.take_in(into, self.speakers[id])
+                self._end(Ending(id, into))
         for id in present:
             if id in self.speakers and id not in self.window.sizes:
                 self.speakers.put(id, replace(self.speakers[id], away=True))
@@ -141,7 +171,7 @@ class StreamState:
                 if speaker != record.speaker:
                     self.others.put(record.id, replace(record, speaker=speaker))
 
-    def erase(self, ids: Collection[str]) -> list[str]:
+    def erase(self, ids: Collection[str], expired: bool = True) -> list[str]:
         """Remove whole families of speakers with all their segments, and return the ids of those."""
         gone = set(ids)
         turns = [turn.id for turn in self.window.values() if turn.speaker in gone]
@@ -151,13 +181,55 @@ class StreamState:
         for id in others:
             self.others.pop(id)
         for id in ids:
-            if self.speakers.pop(id).merged_into is None:
-                self.retire(id, None)
+            expires = (self.speakers[id].received or 0) + self.settings.forget_after_seconds
+            self._end(Ending(id, expires=0 if expired else expires))
+        for key, entry in list(self.undo.items()):
+            if not all(id in self.speakers or self.retired.get(id) for id in entry.ids):
+                self.undo.pop(key)
         return others + turns
+
+    def judge(self, id: str, usable: bool, verified: Verification | None) -> None:
+        """A match that still holds keeps its first figures."""
+        speaker = self.speakers[id]
+        if (speaker.verified and speaker.verified.person) == (verified and verified.person):
+            verified = speaker.verified
+        else:
+            changes = (speaker.verified, False), (verified, True)
+            self.news += [Matched(id, each, holds) for each, holds in changes if each]
+        if (usable, verified) != (speaker.usable, speaker.verified):
+            self.speakers.put(id, replace(speaker, usable=usable, verified=verified))
+
+    def report_reclustered(self) -> None:
+        """Tell of the turns that a re-clustering has taken in for the first time."""
+        progress = self.progress
+        turns = [
+            turn for turn in self.window.after(progress.reported) if turn.sequence <= progress.reclustered
+        ]
+        self.news += [Reported(turn, self.speakers.shown(turn.speaker)) for turn in turns]
+        progress.reported = max(progress.reported, progress.reclustered)
+
+    def reinstate(self) -> None:
+        """After an undo, some ids that had ended are in use again, and some are shown under another."""
+        shown = {id: self.speakers.shown(id).id for id in self.retired.keys() & self.speakers.keys()}
+        self.retired = {id: heir for id, heir in (self.retired | shown).items() if id != heir}
 
     def retire(self, id: str, into: str | None) -> None:
         earlier = [(old, into if heir == id else heir) for old, heir in self.retired.items()]
         self.retired = dict([*earlier, (id, into)][-MAX_RETIRED:])
+
+    def _is_hollow(self, id: str) -> bool:
+        """Nothing is left of its voice, and nothing hangs on its id."""
+        speaker = self.speakers[id]
+        if id in self.window.sizes or speaker.voiceprint or speaker.name:
+            return False
+        return all(each.merged_into != id for each in self.speakers.values())
+
+    def _end(self, ending: Ending) -> None:
+        self.judge(ending.speaker, False, None)
+        if self.speakers.pop(ending.speaker).merged_into is None:
+            self.retire(ending.speaker, ending.heir and self.speakers.shown(ending.heir).id)
+        if self._journal:
+            self._journal.endings.append(ending)
 
 
 def _remains_of(turn: Turn, arrivals: int) -> SpeakerRecord:
@@ -169,6 +241,7 @@ def _remains_of(turn: Turn, arrivals: int) -> SpeakerRecord:
         seconds=turn.duration,
         radios={} if turn.radio_id is None else {turn.radio_id: 1},
         time=turn.time,
+        alias=turn.radio_alias,
         received=turn.received,
         sequence=arrivals,
     )

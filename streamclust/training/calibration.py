@@ -61,7 +61,7 @@ def fit_backend(
     if not embedded:
         raise TrainingError("no speech was found in the audio of the speakers for the estimator")
     verifier = fit_verifier(
-        plda, embedded, enrolments, 2 * sessions, rng.spawn(1)[0], prior and prior.verifier
+        plda, embedded, enrolments, 2 * sessions, rng.spawn(1)[0], prior.verifier if prior else None
     )
 
     def simulate(backend: Backend | None, count: int, temper: float = _TEMPER, every: int = 1) -> Simulated:

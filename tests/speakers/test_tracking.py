@@ -4,7 +4,7 @@ import numpy as np
 
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.speakers.gallery import SpeakerRecord
-from streamclust.speakers.tracking import match_ids
+from streamclust.speakers.tracking import Names, match_ids
 from streamclust.stream.rows import Turn
 
 
@@ -37,7 +37,10 @@ def match(*groups, speakers=(), curated=()):
     known = {turn.speaker: SpeakerRecord(id=turn.speaker) for turn in turns} | {
         each.id: each for each in speakers
     }
-    result = match_ids(turns, [row[2] for row in rows], known, curated, same_voice)
+    named = {each.id for each in speakers if each.name}
+    result = match_ids(
+        turns, [row[2] for row in rows], known, curated, same_voice, Names(named, same_voice, 3)
+    )
     return list({id.split("/")[0]: speaker for id, speaker in result.labels.items()}.values()), result
 
 

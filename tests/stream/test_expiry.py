@@ -3,11 +3,12 @@ import math
 import pytest
 
 from streamclust import Segment
-from streamclust.stream.expiry import SECONDS_A_DAY as DAY
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
 from tests.synthetic import turn
 
 NOW = 1.8e9
+
+DAY = 86400
 
 
 def embed_segments(stream, voice, now):

@@ -90,7 +90,12 @@ class BrokerSession:
         """Keep the status up to date, until messages that had no room can be fetched again."""
         counters, told = self._agent.counters, None
         while told is None or not acks.overflowed or acks.owing:
-            status = Status(state="online", problem=counters.problem, dropped=counters.dropped)
+            status = Status(
+                state="online",
+                problem=counters.problem,
+                dropped=counters.dropped,
+                warnings=[*counters.troubles.values()],
+            )
             if status != told and not self._leaving:
                 await connection.publish((self._status_topic, status.to_json(), True))
                 if told is None:

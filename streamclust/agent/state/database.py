@@ -9,13 +9,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from streamclust.agent.state.schema import FORMAT_VERSION
-from streamclust.agent.topics import RETAINED, Kind
+from streamclust.agent.state.history import History, Recorded
+from streamclust.agent.state.schema import FORMAT_VERSION, HISTORY
+from streamclust.agent.topics import DAEMON, PEOPLE, RETAINED, Kind
+from streamclust.stream.journal import Journal
 from streamclust.table import Changes, RecordKey
 
 RECEIPTS_KEPT = 10_000  # the latest messages, of which a redelivery is recognised
 RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the one before
 _ERASE_RETRY_SECONDS = 600.0
+ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired voices wait for each other
 
 
 class OutboxMessage(NamedTuple):
@@ -34,6 +37,8 @@ class Batch:
     outbox: list[OutboxMessage] = field(default_factory=list)
     receipts: set[str] = field(default_factory=set)
     calls: set[tuple[str, str]] = field(default_factory=set)  # a watched folder, and a call's key in it
+    history: list[tuple[str, Journal] | Recorded] = field(default_factory=list)  # in order
+    dropped_files: list[tuple[bytes, str]] = field(default_factory=list)  # of recordings, by folder and name
     purged: set[str] = field(default_factory=set)  # streams whose earlier messages tell of a forgotten voice
     erase_by: float = math.inf  # epoch seconds by which no trace of what was deleted may remain
     erase_again: bool = False  # some of these messages were written before a voice was forgotten
@@ -42,15 +47,15 @@ class Batch:
 class Database:
     """For one thread. A failed write raises sqlite3.OperationalError, and can be tried again."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._db = connection
+    def __init__(self, connection: sqlite3.Connection, history_turns: int) -> None:
+        self._db, self.history = connection, History(connection, history_turns)
         self._delivered = 0  # the number of the last message that the broker has; the next commit records it
 
     def close(self) -> None:
         self._db.close()
 
     def streams(self) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT DISTINCT stream FROM records")]
+        return [name for (name,) in self._db.execute("SELECT DISTINCT stream FROM records") if name != PEOPLE]
 
     def records(self, stream: str) -> dict[RecordKey, bytes]:
         rows = self._db.execute("SELECT kind, key, value FROM records WHERE stream = ?", (stream,))
@@ -78,7 +83,7 @@ class Database:
         return str(row[0]) if row else None
 
     def set_facts(self, **facts: object) -> None:
-        with self._transaction():
+        with self.transaction():
             for name, value in facts.items():
                 self._set_fact(name, value)
 
@@ -89,12 +94,23 @@ class Database:
 
     def migrate(self, rewrite: Callable[[str], Mapping[RecordKey, bytes]], **facts: object) -> None:
         """Replace records, one stream at a time, and set the facts: all or nothing."""
-        with self._transaction():
-            for stream in self.streams():
+        with self.transaction():
+            for stream in *self.streams(), PEOPLE:
                 self._write_records(stream, rewrite(stream))
+            if not self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'turns'").fetchone():
+                for statement in HISTORY.split(";"):  # executescript would commit first
+                    self._db.execute(statement)
             for name, value in facts.items():
                 self._set_fact(name, value)
             self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def start_history(self, journal_of: Callable[[str], Journal]) -> None:
+        """Once, with the windows that an earlier release left."""
+        if not self.fact("history"):
+            with self.transaction():
+                for stream in self.streams():
+                    self.history.write(stream, journal_of(stream))
+                self._set_fact("history", "started")
 
     def watched_since(self, folder: str, backfill: bool) -> float:
         """When the folder was first watched, so that calls from while the daemon was down are still read."""
@@ -115,18 +131,19 @@ class Database:
         return [key for (key,) in rows]
 
     def drop_calls(self, folder: str, keys: Collection[str]) -> None:
-        with self._transaction():
+        with self.transaction():
             self._db.executemany(
                 "DELETE FROM calls WHERE folder = ? AND key = ?", [(folder, key) for key in keys]
             )
 
     def commit(self, batch: Batch) -> None:
         """Once this returns, the batch survives a power cut."""
-        with self._transaction():
+        with self.transaction():
             self._db.execute("DELETE FROM outbox WHERE number <= ?", (self._delivered,))
             self._erase_after_delivery()
             for stream, changes in batch.changes.items():
                 self._write_records(stream, changes)
+            self._write_history(batch)
             self._write_outbox(batch)
             self._write_receipts(batch.receipts)
             self._db.executemany("REPLACE INTO calls VALUES (?, ?)", batch.calls)
@@ -147,12 +164,22 @@ class Database:
                     (stream, kind, key, zlib.crc32(value), value),
                 )
 
+    def _write_history(self, batch: Batch) -> None:
+        for step in batch.history:
+            if isinstance(step, Recorded):
+                self.history.note_recorded(step)
+            else:
+                self.history.write(*step)
+        self.history.drop_files(batch.dropped_files)
+        if self.history.tidy():
+            batch.erase_by = min(batch.erase_by, time.time() + ERASE_EXPIRED_SECONDS)
+
     def _write_outbox(self, batch: Batch) -> None:
         erase_again = batch.erase_again
         for stream in batch.purged:
             self._db.execute("DELETE FROM outbox WHERE stream = ? AND kind = 'clustering'", (stream,))
             erase_again |= bool(
-                self._db.execute("SELECT 1 FROM outbox WHERE stream = ?", (stream,)).fetchone()
+                self._db.execute("SELECT 1 FROM outbox WHERE stream IN (?, ?)", (stream, DAEMON)).fetchone()
             )
         self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.outbox)
         if erase_again:
@@ -198,7 +225,7 @@ class Database:
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, str(value)))
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         self._db.execute("BEGIN")
         with self._db:
             yield

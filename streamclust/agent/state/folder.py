@@ -8,10 +8,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from streamclust.agent.settings import AgentSettings
 from streamclust.agent.state.crashes import CrashGuard
 from streamclust.agent.state.database import Database
 from streamclust.agent.state.model_copy import COPY_NAME, adopt_model
-from streamclust.agent.state.schema import connect
+from streamclust.agent.state.schema import DATABASE, connect
 from streamclust.errors import StateError
 from streamclust.model.folder import load_model
 from streamclust.model.model import Model
@@ -27,16 +28,18 @@ class State:
 
 
 @contextmanager
-def open_state(folder: Path | None, model_folder: Path | None) -> Iterator[State]:
+def open_state(
+    folder: Path | None, model_folder: Path | None, history_turns: int = AgentSettings.history_turns
+) -> Iterator[State]:
     """Migrate the state to its model if need be. Raise StateError if the folder is in use or damaged."""
     if folder is None:
-        with closing(Database(connect(None))) as database:
+        with closing(Database(connect(None), history_turns)) as database:
             yield State(database, load_model(model_folder), CrashGuard(None))
         return
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         _lock(stack.enter_context(_private_file(folder / "lock")), folder)
-        database = stack.enter_context(closing(Database(connect(folder / "state.db"))))
+        database = stack.enter_context(closing(Database(connect(folder / DATABASE), history_turns)))
         _restrict(folder)
         model = adopt_model(folder, database, model_folder)
         yield State(database, model, CrashGuard(stack.enter_context(_private_file(folder / "working"))))

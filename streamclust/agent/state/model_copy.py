@@ -13,12 +13,14 @@ import time
 from pathlib import Path
 
 from streamclust.agent.state.database import Database
+from streamclust.agent.topics import PEOPLE
 from streamclust.errors import ModelError, StateError
 from streamclust.model.conversion import Conversion, before_tdnn
 from streamclust.model.folder import SHIPPED, copy_model, load_model
 from streamclust.model.model import Model
 from streamclust.sources.sample import SAMPLE
-from streamclust.stream.migration import migrate
+from streamclust.stream.migration import migrate, migrate_people
+from streamclust.table import RecordKey
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +66,13 @@ def _migrate(database: Database, old_copy: Path, model: Model, facts: dict[str, 
     if made_by and made_by != model.extractor_fingerprint:
         old = before_tdnn(model.extractor, made_by) or _load_copy(old_copy).extractor
         conversion = Conversion.between(old, model.extractor, sorted(SAMPLE.glob("*.opus")))
-    database.migrate(lambda stream: migrate(stream, database.records(stream), model, conversion), **facts)
+
+    def rewrite(stream: str) -> dict[RecordKey, bytes]:
+        if stream == PEOPLE:
+            return migrate_people(database.records(PEOPLE), model, conversion)
+        return migrate(stream, database.records(stream), model, conversion)
+
+    database.migrate(rewrite, **facts)
     log.info(
         "state migrated",
         extra={

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from streamclust.errors import StateError
 
-FORMAT_VERSION = 2  # raise it with RECORD_FORMAT, so that an earlier release refuses the folder as it starts
+DATABASE = "state.db"
+FORMAT_VERSION = 3  # raise it with RECORD_FORMAT, so that an earlier release refuses the folder as it starts
 _APPLICATION_ID = int.from_bytes(b"SCLU")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -24,6 +25,32 @@ CREATE INDEX outbox_topic ON outbox (stream, kind);
 CREATE TABLE receipts (number INTEGER PRIMARY KEY, receipt TEXT NOT NULL UNIQUE);
 CREATE TABLE calls (folder TEXT, key TEXT, PRIMARY KEY (folder, key)) WITHOUT ROWID;
 """
+# Since format 3. A turn's speaker is the id of a stream's record, and `voices` says how each is shown.
+HISTORY = """
+CREATE TABLE turns (
+    stream TEXT, sequence INTEGER, id TEXT NOT NULL, time REAL, duration REAL, confidence REAL, radio_id TEXT,
+    radio_alias TEXT, call TEXT, revision INTEGER, source TEXT, speaker TEXT NOT NULL,
+    PRIMARY KEY (stream, sequence)
+) WITHOUT ROWID;
+CREATE INDEX turns_by_time ON turns (time);
+CREATE INDEX turns_of_stream ON turns (stream, time);
+CREATE INDEX turns_of_voice ON turns (stream, speaker, time);
+CREATE INDEX turns_of_radio ON turns (radio_id, time, stream, sequence, speaker) WHERE radio_id IS NOT NULL;
+CREATE TABLE voices (
+    stream TEXT, speaker TEXT, shown TEXT NOT NULL, name TEXT, name_key TEXT, person TEXT, usable INTEGER,
+    expires REAL, PRIMARY KEY (stream, speaker)
+) WITHOUT ROWID;
+CREATE INDEX voices_shown ON voices (shown, stream);
+CREATE INDEX voices_named ON voices (name_key) WHERE name_key IS NOT NULL;
+CREATE INDEX voices_expiring ON voices (expires) WHERE expires IS NOT NULL;
+CREATE TABLE recordings (
+    folder BLOB NOT NULL, file TEXT NOT NULL, crc32 INTEGER NOT NULL, stream TEXT, speaker TEXT,
+    sequence INTEGER
+);
+CREATE UNIQUE INDEX recordings_file ON recordings (folder, file, speaker);
+CREATE INDEX recordings_of_voice ON recordings (speaker, stream);
+CREATE INDEX recordings_of_turn ON recordings (stream, sequence)
+"""
 _PRAGMAS = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -36,12 +63,12 @@ def connect(path: Path | None) -> sqlite3.Connection:
     """Open the database, creating it if there is none. Without a path it lives in memory."""
     if path is None:
         connection = sqlite3.connect(":memory:", isolation_level=None)
-        connection.executescript(_SCHEMA)
+        connection.executescript(_SCHEMA + HISTORY)
         return connection
     try:
         if not path.exists():
             _create(path)
-        _check(path)
+        check(path)
         connection = sqlite3.connect(path, isolation_level=None)
         connection.executescript(_PRAGMAS)
     except sqlite3.OperationalError as error:
@@ -66,11 +93,11 @@ def _create(path: Path) -> None:
     draft.unlink(missing_ok=True)
     draft.touch(mode=0o600)  # SQLite gives its journals the same mode
     with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-        connection.executescript("PRAGMA journal_mode = MEMORY;" + _SCHEMA)
+        connection.executescript("PRAGMA journal_mode = MEMORY;" + _SCHEMA + HISTORY)
     draft.rename(path)
 
 
-def _check(path: Path) -> None:
+def check(path: Path) -> None:
     if path.stat().st_size == 0:
         raise damaged(path, "it is empty")
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from streamclust.agent.messages import Control, Reply
+from streamclust.agent.messages import AnyControl, Reply
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
-from streamclust.stream.events import Event, LabelEvent, rejected
+from streamclust.stream.events import Event, LabelEvent, Notice, rejected
 
 
 @dataclass(frozen=True)
 class Request:
     stream: str
-    control: Control
+    control: AnyControl
     private: bool = False  # the reply goes to the caller alone, and not to the broker
 
 
@@ -29,7 +29,7 @@ Input: TypeAlias = Arrival | Request | LabelEvent | Reply
 class Outcome:
     """A committed event or reply."""
 
-    event: Event | Reply
+    event: Event | Notice | Reply
     arrival: Arrival | None = None  # what a label is of, if it could be read
     forgotten: tuple[str, ...] = ()  # the ids of the segments that a request removed
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from streamclust.agent.state.database import ERASE_EXPIRED_SECONDS
 from streamclust.agent.work.delivery import Outcome
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStream, LiveStreams
@@ -15,7 +16,6 @@ from streamclust.stream.reclustering import Job, JobResult
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 60.0
-_ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired voices wait for each other
 
 
 class Maintenance:
@@ -28,7 +28,7 @@ class Maintenance:
         self._to_repeat: set[str] = set()
 
     def note_change(self, live: LiveStream) -> None:
-        self._work.keep(live.stream)
+        self._work.keep(live)
         live.note_waiting()
         # A segment can only put the first expiry off, so a visit that is planned already will do.
         if self._visits.get(live.stream.name, math.inf) == math.inf:
@@ -43,8 +43,18 @@ class Maintenance:
 
     def repeat_clusterings(self) -> None:
         """Have every stream's latest clustering published again, for a broker that has lost them."""
-        self._visits = dict.fromkeys(self._visits, 0.0)
+        self.visit_all()
         self._to_repeat = set(self._visits)
+
+    def visit_all(self) -> None:
+        self._visits = dict.fromkeys(self._visits, 0.0)
+
+    def verify(self, name: str) -> None:
+        """Have a stream look for the people at once, whether or not there is room for it in memory."""
+        live = self._streams.get(name) if name in self._streams else LiveStream(self._streams.peek(name))
+        with self._contained(name):
+            if live.stream.verify():
+                self.note_revision(live)
 
     def visit_next(self) -> bool:
         """Look at one stream whose time has come, even if it was put away. False if there is none."""
@@ -61,9 +71,9 @@ class Maintenance:
         live = self._streams.get(name)
         with self._contained(name):
             if live.stream.expire(now):
-                self._work.erase_by(now + _ERASE_EXPIRED_SECONDS)
+                self._work.erase_by(now + ERASE_EXPIRED_SECONDS)
                 self._to_repeat.add(name)
-            if name in self._to_repeat:
+            if live.stream.verify() or name in self._to_repeat:
                 self.note_revision(live)
             else:
                 self._plan_visit(live)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 from streamclust.agent.settings import AgentSettings
 from streamclust.errors import InputError
-from streamclust.model.model import Model
 from streamclust.stream.engine import Stream
+from streamclust.stream.events import Notice
 from streamclust.stream.names import check_stream_name
+from streamclust.stream.people import People
 from streamclust.table import RecordKey
 
 _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there is room
@@ -24,6 +25,10 @@ class LiveStream:
     waiting_since: float | None = None  # of the oldest label that no clustering, done or running, covers
     not_before: float = -math.inf  # the next re-clustering, after one has failed
     clustering: bool = False
+    notices: list[Notice] = field(default_factory=list)  # that are yet to be published
+
+    def __post_init__(self) -> None:
+        self.stream.observers.append(self.notices.append)
 
     def note_waiting(self) -> None:
         self.waiting_since = (self.waiting_since or time.monotonic()) if self.stream.waiting else None
@@ -35,9 +40,9 @@ class LiveStream:
 
 class LiveStreams:
     def __init__(
-        self, settings: AgentSettings, model: Model, records: Callable[[str], Mapping[RecordKey, bytes]]
+        self, settings: AgentSettings, people: People, records: Callable[[str], Mapping[RecordKey, bytes]]
     ) -> None:
-        self._settings, self._model, self._records = settings, model, records
+        self._settings, self.people, self._records = settings, people, records
         self._live: dict[str, LiveStream] = {}
 
     def __iter__(self) -> Iterator[LiveStream]:
@@ -67,7 +72,9 @@ class LiveStreams:
         """The stream, only to be read. One that was put away stays so."""
         if name in self._live:
             return self._live[name].stream
-        return Stream.restore(name, self._model, self._settings.stream, self._records(name))
+        return Stream.restore(
+            name, self.people.model, self._settings.stream, self._records(name), self.people, journal=True
+        )
 
     def holds(self, live: LiveStream) -> bool:
         return self._live.get(live.stream.name) is live

@@ -1,12 +1,15 @@
 """Gathers what the work has changed and produced, until the next commit."""
 
-from dataclasses import dataclass, field
+import sqlite3
+from dataclasses import dataclass, field, replace
 
-from streamclust.agent.messages import QualityMessage
+from streamclust.agent.messages import PeopleControl, QualityMessage, Reply
 from streamclust.agent.settings import Shard
 from streamclust.agent.state.database import Batch, Database, OutboxMessage
+from streamclust.agent.topics import DAEMON, EVERY_INSTANCE, PEOPLE
 from streamclust.agent.work.delivery import Delivery, Outcome
-from streamclust.stream.engine import Stream
+from streamclust.agent.work.streams import LiveStream
+from streamclust.errors import InputError
 from streamclust.stream.events import ClusteringEvent
 from streamclust.table import RecordKey
 
@@ -32,11 +35,18 @@ class UnitOfWork:
     def has_receipt(self, receipt: str) -> bool:
         return receipt in self.pending.receipts or self._database.has_receipt(receipt)
 
-    def keep(self, stream: Stream) -> None:
+    def keep(self, live: LiveStream) -> None:
+        stream = live.stream
         self.pending.changes.setdefault(stream.name, {}).update(stream.take_changes())
+        self.pending.history.append((stream.name, stream.take_journal()))
+        for notice in live.notices:
+            self.emit(Outcome(notice))
+        live.notices.clear()
 
     def emit(self, outcome: Outcome, private: bool = False) -> None:
         event = outcome.event
+        if event.stream in EVERY_INSTANCE and isinstance(event, Reply):
+            outcome = replace(outcome, event=(event := event.model_copy(update={"shard": str(self._shard)})))
         # After a change of shards our old streams still expire here, but another instance speaks for them.
         if self._outbox and not private and self._shard.owns(event.stream):
             self.pending.outbox.append(OutboxMessage(event.stream, event.type, event.to_json()))
@@ -45,6 +55,11 @@ class UnitOfWork:
                     OutboxMessage(event.stream, "quality", QualityMessage.of(event).to_json())
                 )
         self.pending.outcomes.append(outcome)
+
+    def request(self, control: PeopleControl) -> None:
+        """Of every instance, this one too."""
+        if self._outbox:
+            self.pending.outbox.append(OutboxMessage(PEOPLE, "control", control.to_json()))
 
     def erase_by(self, deadline: float) -> None:
         """Have the database's files wiped of what was deleted, by this time in epoch seconds."""
@@ -57,8 +72,16 @@ class UnitOfWork:
             each for each in pending.outbox if (each.stream, each.kind) != (stream, "clustering")
         ]
         pending.purged.add(stream)
-        pending.erase_again |= any(each.stream == stream for each in pending.outbox)
+        pending.erase_again |= any(each.stream in (stream, DAEMON) for each in pending.outbox)
         self.erase_by(0)
+
+    def flush(self) -> None:
+        """Write what there is, so that a query finds it. Those who wait are told at the next commit."""
+        try:
+            self._database.commit(self.pending)
+        except sqlite3.OperationalError as error:
+            raise InputError(f"the state cannot be written ({error}): free some disk space") from error
+        vars(self.pending).update(vars(Batch()))
 
     def commit(self) -> Pending:
         self._database.commit(self.pending)

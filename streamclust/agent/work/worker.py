@@ -7,21 +7,26 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from streamclust.agent.messages import Control, Reply
+from streamclust.agent.counters import Counters
+from streamclust.agent.messages import Control, DaemonControl, PeopleControl, Reply
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.agent.state.folder import State
+from streamclust.agent.topics import EVERY_INSTANCE, PEOPLE
 from streamclust.agent.work.delivery import Delivery, Input, Outcome, Request, refusal
 from streamclust.agent.work.maintenance import Maintenance
+from streamclust.agent.work.people_requests import PeopleRequests
+from streamclust.agent.work.queries import Queries
+from streamclust.agent.work.recordings import Recordings
 from streamclust.agent.work.schedule import Schedule
+from streamclust.agent.work.speaker_requests import SpeakerRequests
 from streamclust.agent.work.streams import LiveStreams
 from streamclust.agent.work.unit_of_work import Pending, UnitOfWork
-from streamclust.errors import StateError, StreamclustError
+from streamclust.errors import InputError, StateError, StreamclustError
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.recording import SessionRecorder
 from streamclust.stream.engine import Stream
-from streamclust.stream.events import ClusteringEvent
-from streamclust.stream.records import CLUSTERING
+from streamclust.stream.people import People
 
 log = logging.getLogger(__name__)
 
@@ -32,13 +37,26 @@ class Worker:
     """Use it, its maintenance and its database from one thread only."""
 
     def __init__(
-        self, settings: AgentSettings, state: State, recorder: SessionRecorder | None, outbox: bool
+        self,
+        settings: AgentSettings,
+        state: State,
+        recorder: SessionRecorder | None,
+        outbox: bool,
+        counters: Counters,
     ) -> None:
-        self.database, self.model, self.recorder = state.database, state.model, recorder
+        self.database = database = state.database
+        self.recorder = recorder
         self._guard, self._shard = state.guard, settings.shard
-        self._work = UnitOfWork(state.database, settings.shard, outbox)
-        self.streams = LiveStreams(settings, state.model, self._work.records)
-        self.maintenance = Maintenance(self.streams, Schedule(settings), self._work, state.database.streams())
+        self._work = work = UnitOfWork(database, settings.shard, outbox)
+        people = People.restore(state.model, database.records(PEOPLE))
+        self.streams = streams = LiveStreams(settings, people, work.records)
+        self.maintenance = maintenance = Maintenance(streams, Schedule(settings), work, database.streams())
+        self.recordings = Recordings(recorder, database, work)
+        self.queries = Queries(settings, database, work, counters)
+        self._speakers = SpeakerRequests(streams, maintenance, self.recordings, database.history, work)
+        self._people = PeopleRequests(streams, maintenance, database.history, work, settings.shard)
+        database.start_history(lambda name: streams.peek(name).journal_of_all())
+        self.recordings.adopt(streams)
 
     def handle(self, delivery: Delivery) -> None:
         """Whatever the delivery holds, it gets an answer. Only a fault of the state is raised."""
@@ -61,16 +79,11 @@ class Worker:
     def commit(self) -> Pending:
         done = self._work.commit()
         self._guard.committed()
+        self.recordings.sweep()
         return done
 
     def read_stream(self, name: str, read: Callable[[Stream], _Result]) -> _Result:
         return read(self.streams.peek(name))
-
-    def stored_clustering(self, name: str) -> ClusteringEvent | None:
-        try:
-            return ClusteringEvent.model_validate_json(self.database.record(name, CLUSTERING) or b"")
-        except ValueError:  # there is none yet, or the agent is about to say what is wrong with it
-            return None
 
     def _read(self, delivery: Delivery, key: str) -> Sequence[Input]:
         if self._guard.is_fatal(key):
@@ -81,20 +94,20 @@ class Worker:
             return delivery.refuse(_explain(error))
 
     def _take(self, item: Input, received: float) -> None:
+        private = isinstance(item, Request) and item.private
         try:
             match item:
                 case Arrival():
                     self._label(item, received)
                 case Request():
-                    self._manage(item)
+                    self._answer(item)
                 case _:
                     self._work.emit(Outcome(item))
         except (StateError, sqlite3.Error):
             raise  # no fault of the input, which must stay unacknowledged
         except Exception as error:
-            if not isinstance(error, StreamclustError):
+            if not isinstance(error, StreamclustError) and item.stream not in EVERY_INSTANCE:
                 self.maintenance.abandon(item.stream)
-            private = isinstance(item, Request) and item.private
             self._work.emit(Outcome(refusal(item, _explain(error))), private)
 
     def _label(self, arrival: Arrival, received: float) -> None:
@@ -105,53 +118,22 @@ class Worker:
         self._work.emit(Outcome(label, arrival))
         live.heard = time.monotonic()
         self.maintenance.note_change(live)
-        if self.recorder:
-            try:
-                self.recorder.write(arrival, label)
-            except (OSError, StreamclustError) as error:  # the label matters more than its recording
-                log.error(
-                    "segment not recorded", extra={"stream": label.stream, "id": label.id, "cause": error}
-                )
+        self.recordings.write(live.stream, arrival, label)
 
-    def _manage(self, request: Request) -> None:
-        live, control = self.streams.get(request.stream), request.control
-        stream, forgotten, error = live.stream, [], None
-        if control.action != "list":
-            forgotten = _act(stream, control)
-            if control.action == "forget":
-                self._work.purge(stream.name)
-                error = self._remove_recordings(stream.name, forgotten)
-            self.maintenance.note_revision(live)
-        reply = Reply(
-            stream=stream.name,
-            request_id=control.request_id,
-            ok=not error,
-            error=error,
-            speakers=stream.speakers(),
-        )
-        self._work.emit(Outcome(reply, forgotten=tuple(forgotten)), request.private)
-
-    def _remove_recordings(self, stream: str, ids: list[str]) -> str | None:
-        try:
-            if self.recorder:
-                self.recorder.forget(stream, ids)
-        except OSError as error:
-            return f"the voice is forgotten, but its recorded audio could not be removed ({error})"
-        return None
-
-
-def _act(stream: Stream, control: Control) -> list[str]:
-    """Return the ids of the segments that the action removed."""
-    match control:
-        case Control(action="name", speaker=str(speaker)):
-            stream.name_speaker(speaker, control.name)
-        case Control(action="enrol", name=str(name)):
-            stream.enrol(name, control.audio_base64)
-        case Control(action="merge", speaker=str(speaker), into=str(into)):
-            stream.merge(speaker, into)
-        case Control(action="forget", speaker=str(speaker)):
-            return stream.forget(speaker)
-    return []
+    def _answer(self, request: Request) -> None:
+        reply: Reply | None
+        match control := request.control:
+            case Control():
+                self._work.emit(self._speakers.answer(request.stream, control), request.private)
+                return
+            case PeopleControl():
+                reply = self._people.answer(control, request.private)
+            case DaemonControl():
+                reply = self.queries.answer(control)
+            case _:
+                raise InputError(f"a request takes a Control, not {type(control).__name__}")
+        if reply:
+            self._work.emit(Outcome(reply), request.private)
 
 
 def _explain(error: Exception) -> str:

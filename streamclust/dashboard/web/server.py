@@ -32,6 +32,7 @@ async def serving(port: Port, send_command: str, agent: Agent) -> AsyncIterator[
     try:
         await web.SockSite(runner, port.socket).start()
         _announce(port, guard)
+        agent.counters.http = port.url
         async with background(_recall(agent, board, stored)):
             yield board
     finally:
