@@ -10,7 +10,7 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import Any, Self, TypeVar, TypeVarTuple
@@ -18,7 +18,7 @@ from typing import Any, Self, TypeVar, TypeVarTuple
 from streamclust.agent.counters import Counters
 from streamclust.agent.messages import Control, Reply
 from streamclust.agent.settings import AgentSettings
-from streamclust.agent.state.database import OutboxMessage
+from streamclust.agent.state.database import Database, OutboxMessage
 from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import damaged
 from streamclust.agent.tasks import background, wait_at_most
@@ -126,12 +126,9 @@ class Agent:
     async def calls(self, folder: str, after: str, limit: int) -> list[str]:
         return await self._in_worker(self._worker.database.calls, folder, after, limit)
 
-    async def drop_calls(self, folder: str, keys: Collection[str]) -> None:
-        await self._in_worker(self._worker.database.drop_calls, folder, keys)
-
-    def has_call(self, folder: str, key: str) -> bool:
+    def with_database(self, use: Callable[[Database], _Result]) -> _Result:
         """It blocks, so it is for a thread other than the loop's."""
-        return self._thread.submit(self._worker.database.has_call, folder, key).result()
+        return self._thread.submit(use, self._worker.database).result()
 
     async def _in_worker(self, method: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
         """Call on the thread that owns the streams and the database. Labels wait for it."""

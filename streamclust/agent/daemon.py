@@ -30,7 +30,7 @@ async def run_daemon(settings: DaemonSettings, stop: asyncio.Event, beside: Comp
 @asynccontextmanager
 async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
     """Serve for the length of the block. Use the agent's observers, counters and `request`, not its inbox."""
-    talkgroups = Talkgroups.parse(settings.group, settings.ignore)
+    talkgroups = Talkgroups.parse(settings.group, settings.ignore, settings.system)
     agent = Agent(FairQueue(), settings=settings.agent)  # the intake and the watcher bound what they put in
     agent.observers.append(log_outcome)
     session = BrokerSession(settings, talkgroups, agent)
@@ -41,7 +41,7 @@ async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
         watchers = []
         if settings.watch:
             watchers.append(Watching(settings.watch, agent))
-            await watchers[0].open(talkgroups, settings.backfill)
+            await watchers[0].open(talkgroups, settings.backfill, settings.time_zone)
         await stack.enter_async_context(background(session.run()))
         async with background(*(watcher.run() for watcher in watchers)):
             yield agent

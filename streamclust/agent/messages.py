@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_core import from_json
 
 from streamclust.errors import InputError
+from streamclust.sources.cells import check_seconds
 from streamclust.stream.events import (
     MAX_ENROLMENT_FILES,
     ClusteringEvent,
@@ -71,6 +72,7 @@ class SegmentMessage(Message):
 
     @property
     def epoch_seconds(self) -> float | None:
+        check_seconds(None if isinstance(self.time, datetime) else self.time)
         try:
             return self.time.timestamp() if isinstance(self.time, datetime) else self.time
         except (ValueError, OverflowError) as error:

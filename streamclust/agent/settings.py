@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
 from typing import Self
 from urllib.parse import unquote, urlsplit
@@ -136,6 +137,8 @@ class DaemonSettings:
     ignore: tuple[str, ...] = ()
     backlog_bytes: int = 64 * 2**20  # of messages that wait in memory
     spool_bytes: int = 2**30  # of those that wait on disk beyond that
+    system: tuple[str, ...] = ()  # as Talkgroups.parse takes them
+    time_zone: tzinfo | None = None  # of the times in the watched files' names
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w.-]{1,64}", self.name):

@@ -1,7 +1,7 @@
 """The bytes of any audio file to mono samples at the working rate."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO
 
 import av
@@ -9,6 +9,7 @@ import numpy as np
 
 from streamclust.arrays import Samples
 from streamclust.audio.container import sound_frames
+from streamclust.audio.gaps import Gap
 from streamclust.audio.limits import MAX_SECONDS, SAMPLE_RATE
 from streamclust.errors import AudioError
 
@@ -16,10 +17,13 @@ from streamclust.errors import AudioError
 AUDIO_SUFFIXES = (
     *("wav", "flac", "w64", "aiff", "aif", "au", "caf", "wv"),
     *("m4a", "mp3", "opus", "ogg", "oga", "aac", "mp4", "webm", "mka", "amr", "3gp", "wma"),
+    *("gsm", "spx", "mp2", "m4b", "awb", "ac3", "eac3", "tta", "ape", "voc", "sph", "aifc", "rf64", "weba"),
+    *("mkv", "mov", "m4v", "3g2", "avi", "flv", "wmv", "asf", "ogv", "mpg", "mpeg", "ts", "mts", "m2ts"),
 )
 _CHUNK_SAMPLES = 4 * SAMPLE_RATE
 _STEP = np.float32(2**-15)  # of 16-bit samples
-_LEAST_GAP_SECONDS = 0.1  # less is the rounding of timestamps
+_MOST_GAPS_TO_SOUND = 20  # times as long, beyond MAX_SECONDS: a gap costs the file nothing, and us time
+_INVERTED = -0.2  # the correlation below which a channel would cancel the others
 
 
 def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
@@ -35,11 +39,27 @@ def decode(data: bytes, max_seconds: float = MAX_SECONDS) -> Samples:
     return np.concatenate([np.zeros(0, np.float32), *chunks])
 
 
-def decode_chunks(file: BinaryIO) -> Iterator[Samples]:
-    """At most a few seconds at a time, for audio of any length. Raises AudioError."""
-    count = 0
+def decode_chunks(file: BinaryIO, on_gap: Callable[[float, Gap], None] | None = None) -> Iterator[Samples]:
+    """At most a few seconds at a time, for audio of any length. Raises AudioError.
+
+    What a damaged file has lost becomes silence, so that times hold. `on_gap` is told at which second.
+    """
+    count = lost = 0
     try:
         for chunk in _resampled(sound_frames(file)):
+            if isinstance(chunk, Gap):
+                if on_gap:
+                    on_gap(count / SAMPLE_RATE, chunk)
+                length = round(chunk.seconds * SAMPLE_RATE)
+                count, lost = count + length, lost + length
+                if lost > MAX_SECONDS * SAMPLE_RATE + _MOST_GAPS_TO_SOUND * (count - lost):
+                    raise AudioError(
+                        f"the audio is damaged: {lost / SAMPLE_RATE:.0f} s of its first "
+                        f"{count / SAMPLE_RATE:.0f} s are gaps"
+                    )
+                for left in range(length, 0, -_CHUNK_SAMPLES):
+                    yield np.zeros(min(left, _CHUNK_SAMPLES), np.float32)
+                continue
             if not np.isfinite(chunk).all():
                 raise AudioError("the audio holds samples that are not finite numbers")
             count += len(chunk)
@@ -52,22 +72,21 @@ def decode_chunks(file: BinaryIO) -> Iterator[Samples]:
         raise AudioError(f"not audio that can be decoded ({cause}){hint}") from error
 
 
-def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[Samples]:
-    """Joined files may change their rate. What a damaged one has lost becomes silence, so that times hold."""
-    resampler, setup, expected = None, None, None
+def _resampled(frames: Iterator[av.AudioFrame | Gap]) -> Iterator[Samples | Gap]:
+    """Joined files may change their rate."""
+    resampler, setup = None, None
     for frame in frames:
-        gap = 0.0 if expected is None or frame.time is None else frame.time - expected
-        lost = round(gap * SAMPLE_RATE) if _LEAST_GAP_SECONDS < gap <= MAX_SECONDS else 0
+        if isinstance(frame, Gap):
+            yield from _through(resampler, None)
+            yield frame
+            resampler, setup = None, None
+            continue
         kind = frame.format.name, frame.layout.name, frame.sample_rate
-        if lost or kind != setup:
+        if kind != setup:
             setup = kind
             yield from _through(resampler, None)
-            yield from (
-                np.zeros(min(left, _CHUNK_SAMPLES), np.float32) for left in range(lost, 0, -_CHUNK_SAMPLES)
-            )
             resampler = None if _needs_only_scaling(frame) else _resampler()
         yield from _through(resampler, frame) if resampler else frame.to_ndarray() * _STEP
-        expected = None if frame.time is None else frame.time + frame.samples / frame.sample_rate
     yield from _through(resampler, None)
 
 
@@ -78,9 +97,20 @@ def _needs_only_scaling(frame: av.AudioFrame) -> bool:
 
 def _resampler() -> av.AudioResampler:
     """On one thread: starting a pool of them takes longer than a segment does."""
-    return av.AudioResampler("flt", "mono", SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
+    return av.AudioResampler("flt", None, SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
 
 
 def _through(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> list[Samples]:
     """With no frame, what the resampler still holds."""
-    return [each.to_ndarray()[0] for each in resampler.resample(frame)] if resampler else []
+    return [_mono(each) for each in resampler.resample(frame)] if resampler else []
+
+
+def _mono(frame: av.AudioFrame) -> Samples:
+    """FFmpeg's own mix leaves out some channels, and lets one that was wired in reverse cancel another."""
+    mix, *others = frame.to_ndarray().astype(np.float32, copy=False).reshape(frame.samples, -1).T
+    with np.errstate(all="ignore"):  # a silent channel has no correlation
+        for channel in others:
+            inverted = len(mix) > 1 and np.corrcoef(mix, channel)[0, 1] < _INVERTED
+            mix = mix - channel if inverted else mix + channel
+    scaled: Samples = mix * np.float32((1 + len(others)) ** -0.5)
+    return scaled

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclust.cli.options import MinKOption, ModelOption, WindowOption
-from streamclust.cli.terminal import plain_console, speaker_count
+from streamclust.cli.terminal import complain, plain_console, speaker_count
 from streamclust.clustering.method import Method, MixtureMethod
 from streamclust.errors import AudioError, NoSpeechError
 from streamclust.stream.settings import StreamSettings
 
 if TYPE_CHECKING:
+    from streamclust.audio.gaps import Gap
+
     AnyMethod = str
 else:
     AnyMethod = StrEnum("AnyMethod", {each.name: each.value for each in (*Method, *MixtureMethod)})
@@ -38,17 +40,19 @@ def diarize(
     from streamclust.offline.whole import by_blocks, by_turns
 
     loaded, notes, clustering = load_model(model), plain_console(stderr=True), None
+    gaps: list[tuple[float, Gap]] = []
     with (
         Progress(console=notes, transient=True, disable=not notes.is_terminal) as progress,
         progress.open(file, "rb", description="Listening") as sound,
     ):
+        chunks = decode_chunks(sound, lambda at, gap: gaps.append((at, gap)))
         try:
             if method in list(MixtureMethod):
                 track = partial(progress.track, description="Learning the speakers")
-                spans = by_blocks(decode_chunks(sound), loaded, MixtureMethod(method), track)
+                spans = by_blocks(chunks, loaded, MixtureMethod(method), track)
             else:
                 settings = StreamSettings(method=Method(method), window=window, min_k=min_k)
-                spans, clustering = by_turns(decode_chunks(sound), loaded, settings)
+                spans, clustering = by_turns(chunks, loaded, settings)
         except (AudioError, NoSpeechError) as error:
             raise type(error)(f"{file}: {error}") from error
     for span in spans:
@@ -61,3 +65,12 @@ def diarize(
         notes.print(
             f"{speaker_count(len({span.speaker for span in spans}))} by {method}, which has no estimate of K"
         )
+    if gaps:
+        complain(f"{file}: {_damage(gaps)}")
+
+
+def _damage(gaps: "list[tuple[float, Gap]]") -> str:
+    places = "1 place" if len(gaps) == 1 else f"{len(gaps):,} places"
+    lost = sum(gap.seconds for _, gap in gaps)
+    doubt = "; later times are estimates" if any(gap.estimated for _, gap in gaps) else ""
+    return f"sound is missing in {places}, from {gaps[0][0]:.0f} s on: {lost:.1f} s count as silence{doubt}"

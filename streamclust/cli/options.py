@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -21,6 +22,13 @@ def model_folder(given: str) -> Path:
 
     # A user's own model of that name goes first: taking another would migrate the daemon's state.
     return SHIPPED if given == "default" and not Path(given, MANIFEST).exists() else Path(given)
+
+
+def _time_zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise typer.BadParameter(f"{name!r} is not a known zone, such as America/Chicago") from None
 
 
 MethodOption = Annotated[Method, typer.Option("--method", help="How segments are grouped by speaker.")]
@@ -62,6 +70,23 @@ IgnoreOption = Annotated[
     list[str] | None,
     typer.Option(
         "--ignore", metavar="TALKGROUP,...", help="Skip talkgroups, as in 900,county:901. Repeatable."
+    ),
+]
+SystemOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--system",
+        metavar="NAME=SITE,...",
+        help="Join the sites of one radio system, as in county=north,south. Repeatable.",
+    ),
+]
+TimeZoneOption = Annotated[
+    ZoneInfo | None,
+    typer.Option(
+        "--time-zone",
+        metavar="ZONE",
+        parser=_time_zone,
+        help="The zone of the times in a recorder's file names, as in America/Chicago.",
     ),
 ]
 RecordOption = Annotated[

@@ -14,6 +14,8 @@ from streamclust.cli.options import (
     MinKOption,
     ModelOption,
     StreamOption,
+    SystemOption,
+    TimeZoneOption,
     WindowOption,
 )
 from streamclust.cli.terminal import complain, plain_console, printable
@@ -42,6 +44,8 @@ def replay(
     stream: StreamOption = DEFAULT_STREAM,
     group: GroupOption = None,
     ignore: IgnoreOption = None,
+    system: SystemOption = None,
+    time_zone: TimeZoneOption = None,
 ) -> None:
     """Label a recorded session, with no broker."""
     from rich.progress import track
@@ -55,7 +59,10 @@ def replay(
     from streamclust.stream.transcript import Transcript
 
     settings = StreamSettings(method=method, window=window, min_k=min_k)
-    recordings = read_session(session, stream, Talkgroups.parse(group, ignore)).recordings
+    found = read_session(session, stream, Talkgroups.parse(group, ignore, system), time_zone)
+    recordings = found.recordings
+    if found.note:
+        complain(found.note)
     exports = [(path, write) for path, write in ((rttm, write_rttm), (csv, write_csv)) if path]
     _check_outputs([path for path in (rttm, csv, report) if path], session)
 

@@ -7,7 +7,15 @@ import typer
 
 from streamclust.agent.settings import BrokerSettings
 from streamclust.cli.broker_options import with_broker_options
-from streamclust.cli.options import GroupOption, IgnoreOption, JsonOption, SpeedOption, StreamOption
+from streamclust.cli.options import (
+    GroupOption,
+    IgnoreOption,
+    JsonOption,
+    SpeedOption,
+    StreamOption,
+    SystemOption,
+    TimeZoneOption,
+)
 from streamclust.cli.terminal import complain, printable
 from streamclust.errors import BrokerError
 from streamclust.stream.settings import DEFAULT_STREAM
@@ -27,6 +35,8 @@ def send(
     json: JsonOption = False,
     group: GroupOption = None,
     ignore: IgnoreOption = None,
+    system: SystemOption = None,
+    time_zone: TimeZoneOption = None,
 ) -> None:
     """Publish audio to a running daemon, and print its labels."""
     from streamclust.agent.client import Client
@@ -35,7 +45,11 @@ def send(
     from streamclust.sources.session import read_session
     from streamclust.sources.talkgroups import Talkgroups
 
-    sessions = [read_session(path, stream, Talkgroups.parse(group, ignore)) for path in paths]
+    talkgroups = Talkgroups.parse(group, ignore, system)
+    sessions = [read_session(path, stream, talkgroups, time_zone) for path in paths]
+    for session in sessions:
+        if session.note:
+            complain(session.note)
     # Silence is ordinary within a session, but a fault in a file that was named by itself.
     named, failed = {str(path) for path in paths}, False
     with Client(broker) as client:

@@ -18,6 +18,8 @@ from streamclust.cli.options import (
     ModelOption,
     RecordMegabytesOption,
     RecordOption,
+    SystemOption,
+    TimeZoneOption,
     WindowOption,
 )
 from streamclust.dashboard.settings import DEFAULT_ADDRESS
@@ -25,7 +27,7 @@ from streamclust.stream.settings import StreamSettings
 
 _OPTION_GROUPS = {
     "The broker": "broker prefix username password_file ca_file cert_file key_file",
-    "Radio recorders": "trunk_recorder watch backfill group ignore",
+    "Radio recorders": "trunk_recorder watch backfill group ignore system time_zone",
     "Labelling": "model method window min_k quiet_seconds",
     "What is stored": "state forget_after_days record record_megabytes",
     "The dashboard": "http http_token_file",
@@ -75,6 +77,8 @@ def serve(
     ] = False,
     group: GroupOption = None,
     ignore: IgnoreOption = None,
+    system: SystemOption = None,
+    time_zone: TimeZoneOption = None,
     record: RecordOption = None,
     record_megabytes: RecordMegabytesOption = AgentSettings.record_megabytes,
     http: HttpOption = DEFAULT_ADDRESS,
@@ -125,6 +129,8 @@ def serve(
         backfill=backfill,
         group=tuple(group or ()),
         ignore=tuple(ignore or ()),
+        system=tuple(system or ()),
+        time_zone=time_zone,
     )
     from streamclust.agent.process import run_until_signalled
     from streamclust.cli.dashboard import dashboard

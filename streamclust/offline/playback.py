@@ -1,16 +1,22 @@
 """Runs a session through the engine as fast as it goes, with no clock."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import fields, replace
+from functools import cached_property
 
+from streamclust.arrays import Samples
+from streamclust.errors import AudioError
 from streamclust.model.model import Model
 from streamclust.sources.arrival import Arrival, Item
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Event
 from streamclust.stream.frontend import embed_segments
+from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 
 _BATCH_SEGMENTS = 32
-_BATCH_LENGTH = 2**21  # bytes of files and samples of calls, past which no more is read ahead
+_BATCH_LENGTH = 2**21  # bytes of files and samples of their sound, past which no more is read ahead
 
 
 def play(
@@ -41,11 +47,29 @@ def play(
         yield stream.recluster(), None
 
 
+class _DecodedOnce(Segment):
+    """A file's size says little of how long its sound is, so a batch must decode it to know."""
+
+    @cached_property
+    def _samples(self) -> Samples:
+        return super().samples()
+
+    def samples(self) -> Samples:
+        return self._samples
+
+    def length(self) -> int:
+        with suppress(AudioError):  # its label will say so
+            return max(len(self.audio), len(self._samples))
+        return len(self.audio)
+
+
 def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     batch, size = [], 0
     for item in items:
+        if isinstance(item, Arrival):
+            segment = _DecodedOnce(*(getattr(item.segment, field.name) for field in fields(Segment)))
+            item, size = replace(item, segment=segment), size + segment.length()
         batch.append(item)
-        size += len(item.segment.audio) if isinstance(item, Arrival) else 0
         if len(batch) == _BATCH_SEGMENTS or size > _BATCH_LENGTH:
             yield batch
             batch, size = [], 0

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from streamclust.audio.limits import MAX_BYTES, MAX_JSON_BYTES
 from streamclust.errors import InputError
 from streamclust.stream.events import LabelEvent, Source, rejected
-from streamclust.stream.names import MAX_ID_LENGTH, sanitised
+from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, sanitised
 from streamclust.stream.segment import Segment
 
 _READ_BYTES = 2**16
@@ -66,6 +66,10 @@ def read_bounded(path: Path) -> bytes:
 def check_json_size(message: bytes) -> None:
     if len(message) > MAX_JSON_BYTES:
         raise InputError(f"the message is larger than the limit of {MAX_BYTES // 2**20} MB of audio")
+
+
+def fitted_alias(text: str | None) -> str | None:
+    return fitted((text or "").strip(), MAX_NAME_LENGTH) or None
 
 
 def fitted(text: str, max_length: int, reserved: str = "") -> str:

@@ -3,17 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import tzinfo
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from streamclust.audio.decode import AUDIO_SUFFIXES
 from streamclust.errors import InputError
-from streamclust.sources.arrival import AudioFile, Item, fitted, read_bounded
-from streamclust.sources.file_names import read_file_name
+from streamclust.sources.arrival import AudioFile, Item, fitted, fitted_alias, read_bounded
+from streamclust.sources.recorders import describe
 from streamclust.sources.talkgroups import Talkgroups
-from streamclust.sources.trunk_recorder import CallMetadata, read_call, unreadable_call
+from streamclust.sources.trunk_recorder import UNREADABLE_STREAM, CallMetadata, read_call, unreadable_call
+from streamclust.sources.unescaped_json import escaped
 from streamclust.stream.events import Source
 from streamclust.stream.names import MAX_ID_LENGTH
 
@@ -33,9 +36,8 @@ class Call:
     json: str | None
 
     @property
-    def from_trunk_recorder(self) -> bool:
-        """Whether it has a JSON file, or is named like a call that should."""
-        return bool(self.json or _TRUNK_RECORDER_STEM.fullmatch(self.stem))
+    def named_by_trunk_recorder(self) -> bool:
+        return bool(_TRUNK_RECORDER_STEM.fullmatch(self.stem))
 
     @property
     def paths(self) -> list[Path]:
@@ -47,23 +49,42 @@ class Call:
         if self.json:
             data = read_bounded(self.folder / self.json)
             if named or b'"talkgroup"' in data:
-                return CallMetadata.model_validate_json(data)
+                return CallMetadata.model_validate_json(escaped(data))
         if not named:
             return None
         dated = _DATED_FOLDER.search(self.folder.absolute().as_posix())
         system = fitted(dated["system"], MAX_ID_LENGTH) if dated else ""
         return CallMetadata.model_validate({**named.groupdict(), "short_name": system})
 
-    def time(self) -> float | None:
+    def has_metadata(self) -> bool:
+        """Whether it is trunk-recorder's, as far as can be told."""
+        with suppress(InputError, ValidationError):
+            return self.named_by_trunk_recorder or self.metadata() is not None
+        return False
+
+    def time(self, zone: tzinfo | None = None) -> float | None:
         try:
             metadata = self.metadata()
         except (InputError, ValidationError):
             return None
-        heard = read_file_name(self.audio or "")
-        return metadata.start_time if metadata else heard.time if heard else None
+        if metadata:
+            return metadata.start_time
+        named = describe(self.paths[0], zone) if self.audio else None
+        return named.time if named else None
 
-    def read(self, stream: str, talkgroups: Talkgroups) -> list[Item]:
-        """`stream` takes audio whose files name no talkgroup."""
+    def stream(self, stream: str, talkgroups: Talkgroups, zone: tzinfo | None = None) -> str | None:
+        """The one that `read` will give, found without decoding. None if it is ignored."""
+        try:
+            metadata = self.metadata()
+        except (InputError, ValidationError):
+            return UNREADABLE_STREAM
+        if metadata:
+            return metadata.stream(talkgroups)
+        file = self._audio_file(stream, talkgroups, zone)
+        return file.stream if file else None
+
+    def read(self, stream: str, talkgroups: Talkgroups, zone: tzinfo | None = None) -> list[Item]:
+        """`stream` takes audio whose files name no talkgroup. `zone` is that of the recorder's clock."""
         path = self.paths[0]
         try:
             metadata = self.metadata()
@@ -71,14 +92,23 @@ class Call:
             return [unreadable_call(bytes(path), error, Source(path=str(self.paths[-1])))]
         if metadata:
             return read_call(metadata, self._audio_bytes, Source(path=str(path)), talkgroups)
+        file = self._audio_file(stream, talkgroups, zone)
+        return file.read() if file else []
+
+    def _audio_file(self, stream: str, talkgroups: Talkgroups, zone: tzinfo | None) -> AudioFile | None:
         if not self.audio:
-            return []
-        heard = read_file_name(self.audio)
-        if not heard:
-            return AudioFile(path, stream).read()
-        named = talkgroups.stream(heard.system, heard.talkgroup)
-        radio_id = heard.radio_id and fitted(heard.radio_id, MAX_ID_LENGTH)
-        return AudioFile(path, named, time=heard.time, radio_id=radio_id).read() if named else []
+            return None
+        path = self.folder / self.audio
+        named = describe(path, zone)
+        if not named:
+            return AudioFile(path, stream)
+        chosen = talkgroups.stream(named.system, named.talkgroup, named.also)
+        if not chosen:
+            return None
+        radio = fitted(named.radio_id, MAX_ID_LENGTH) if named.radio_id and named.radio_id != "0" else None
+        return AudioFile(
+            path, chosen, time=named.time, radio_id=radio, radio_alias=fitted_alias(named.radio_alias)
+        )
 
     def _audio_bytes(self) -> bytes:
         if not self.audio:
@@ -95,21 +125,36 @@ def calls_among(folder: Path, names: Iterable[str]) -> Iterator[Call]:
             by_stem[stem][suffix.lower()] = name
     described = {stem: files["json"] for stem, files in by_stem.items() if "json" in files}
     whole_calls = bool(described) or any("-call_" in stem for stem in by_stem)
-    for stem, files in by_stem.items():
-        audio = [files[suffix] for suffix in AUDIO_SUFFIXES if suffix in files]
+    short_stems = {_short_stem(stem) for stem in by_stem if _TRUNK_RECORDER_STEM.fullmatch(stem)}
+
+    def audio_of(stem: str) -> list[str]:
+        files = by_stem.get(stem, {})
+        return [files[suffix] for suffix in AUDIO_SUFFIXES if suffix in files]
+
+    for stem in by_stem:
+        audio = audio_of(stem)
         if stem in described:
+            audio = audio or audio_of(f"{stem}.raw")
+            if not audio and _short_stem(stem) in short_stems:
+                audio = audio_of(_short_stem(stem))
             yield Call(folder, stem, audio[0] if audio else None, described[stem])
         elif named := _TRUNK_RECORDER_STEM.fullmatch(stem):
             # Without a call's number, beside whole calls, it is one of their transmissions.
             if audio and (named["call"] or not whole_calls):
                 yield Call(folder, stem, audio[0], None)
-        elif audio and not _repeats_a_call(folder, stem, described):
+        elif audio and _TRUNK_RECORDER_STEM.fullmatch(whole := stem.removesuffix(".raw")):
+            if whole not in described and not audio_of(whole):
+                yield Call(folder, whole, audio[0], None)
+        elif audio and stem not in short_stems and not _repeats_a_call(folder, stem, described):
             yield from (Call(folder, stem, name, None) for name in audio)
+
+
+def _short_stem(stem: str) -> str:
+    """<talkgroup>-<start_time>, which is all that some scripts name a call's m4a."""
+    return stem.partition("_")[0]
 
 
 def _repeats_a_call(folder: Path, stem: str, described: dict[str, str]) -> bool:
     """Whether the name is that of a call with something added, as in <call>.raw.wav."""
-    if stem.endswith(".raw") and _TRUNK_RECORDER_STEM.fullmatch(stem.removesuffix(".raw")):
-        return True
     starts = (stem[: separator.start()] for separator in re.finditer(r"[-_.]", stem)) if described else ()
     return any(Call(folder, start, None, described[start]).time() for start in starts if start in described)

@@ -24,13 +24,18 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.search(cell[1:]) else cell.strip()
 
 
+def check_seconds(seconds: float | Decimal | None, text: str | None = None) -> None:
+    """`text` is the time as it was written."""
+    if seconds is not None and abs(float(seconds)) >= MAX_EPOCH_SECONDS:
+        raise InputError(f"time {text or seconds!r} is too large: give seconds, not milliseconds")
+
+
 def parse_time(text: str) -> float:
     """Seconds, from a number, H:MM:SS or ISO 8601 (local time unless it names a zone). Nothing is guessed."""
     number = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
     if _NUMBER.fullmatch(number):
         seconds = Decimal(number)
-        if abs(seconds) >= MAX_EPOCH_SECONDS:
-            raise InputError(f"time {text!r} is too large: give seconds, not milliseconds")
+        check_seconds(seconds, text)
         if int(seconds.as_tuple().exponent) > 0:
             raise InputError(f"time {text!r} has lost digits: format the column as a number and save again")
         return float(seconds)

@@ -3,8 +3,10 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from streamclust.errors import InputError
 from streamclust.sources.arrival import AudioFile, Item, fitted
 from streamclust.sources.calls import Call, calls_among
 from streamclust.sources.cells import look_like_serial_dates, parse_time
+from streamclust.sources.passed_over import in_words, passed_over
 from streamclust.sources.recording import FORMAT_FILE, check_format
 from streamclust.sources.table import TABLE_FILE, read_table
 from streamclust.sources.talkgroups import Talkgroups
@@ -32,13 +35,16 @@ class Session:
     """Audio is read only as it is reached. One recording, such as a call, may hold several segments."""
 
     recordings: Sequence[Callable[[], list[Item]]]
+    note: str | None = None  # for the user: the files of its folder that are not read
 
     def __iter__(self) -> Iterator[Item]:
         for read in self.recordings:
             yield from read()
 
 
-def read_session(path: Path, stream: str = DEFAULT_STREAM, talkgroups: Talkgroups | None = None) -> Session:
+def read_session(
+    path: Path, stream: str = DEFAULT_STREAM, talkgroups: Talkgroups | None = None, zone: tzinfo | None = None
+) -> Session:
     """From a folder, a CSV file or one audio file. `stream` takes the audio that names none.
 
     A fault in the table raises InputError at once. A fault in one recording becomes its rejection.
@@ -48,10 +54,12 @@ def read_session(path: Path, stream: str = DEFAULT_STREAM, talkgroups: Talkgroup
         raise InputError(f"{path}: no such file or folder")
     if table := _table_of(path):
         return Session([file.read for file in _listed_files(table, stream)])
-    calls = _calls_under(path) if path.is_dir() else [_call_of(path)]
+    calls, others = _calls_under(path, zone) if path.is_dir() else ([_call_of(path)], Counter())
+    note = in_words(others) if others else None
     if not any(call.audio for call in calls):
-        raise InputError(f"{path} holds no audio files and no {TABLE_FILE}")
-    return Session([partial(call.read, stream, talkgroups or Talkgroups()) for call in calls])
+        raise InputError(f"{path} holds no audio files and no {TABLE_FILE}" + (f": {note}" if note else ""))
+    recordings = [partial(call.read, stream, talkgroups or Talkgroups(), zone) for call in calls]
+    return Session(recordings, note and f"{path}: {note}")
 
 
 def _table_of(path: Path) -> Path | None:
@@ -112,25 +120,32 @@ def _listed_file(table: Path, line: int, row: dict[str, str], stream: str) -> Au
 def _call_of(file: Path) -> Call:
     """A file that the user named is read whatever it is called, with the rest of its call if it has one."""
     if file.suffix == ".json":
-        names = (beside.name for beside in file.parent.iterdir() if beside.stem == file.stem)
+        names = (
+            beside.name for beside in file.parent.iterdir() if beside.stem in (file.stem, f"{file.stem}.raw")
+        )
         return next(calls_among(file.parent, names), Call(file.parent, file.stem, None, file.name))
     json = f"{file.stem}.json"
     return Call(file.parent, file.stem, file.name, json if (file.parent / json).is_file() else None)
 
 
-def _calls_under(root: Path) -> list[Call]:
-    """In natural name order, or in the order of time if the recorder gave each one its time."""
+def _calls_under(root: Path, zone: tzinfo | None) -> tuple[list[Call], Counter[str]]:
+    """In natural name order, or in the order of time if the recorder gave each one its time.
+
+    Also counts the files that are no audio.
+    """
 
     def fail(error: OSError) -> None:
         raise InputError(f"{error.filename}: {error.strerror}") from error
 
     calls: list[Call] = []
+    others: Counter[str] = Counter()
     for folder, children, names in os.walk(root, onerror=fail):
         children[:] = [child for child in children if not child.startswith(".")]
         calls += calls_among(Path(folder), names)
+        others += passed_over(names)
     calls.sort(key=lambda call: call.paths[0])  # settles 01 against 1, which natural order leaves open
     calls = natsorted(calls, key=lambda call: call.paths[0], alg=ns.PATH | ns.IGNORECASE)
-    times = {call: call.time() for call in calls}
+    times = {call: call.time(zone) for call in calls}
     if all(time is not None for call, time in times.items() if call.audio and not call.json):
         calls.sort(key=lambda call: times[call] or 0)
-    return calls
+    return calls, others

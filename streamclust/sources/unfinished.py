@@ -5,24 +5,33 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from streamclust.audio.container import outgrew_its_header
+from streamclust.audio.container import ends_within_a_frame, outgrew_its_header
 from streamclust.errors import InputError
 from streamclust.sources.arrival import read_bounded
 from streamclust.sources.calls import Call
+from streamclust.sources.unescaped_json import escaped
 
 _MAX_CHUNKS = 64  # more than any recorder writes
 
 
 def looks_unfinished(call: Call) -> bool:
     """False proves nothing for formats, such as MP3, that do not state their own length."""
-    if not call.audio or (call.from_trunk_recorder and not call.json):
+    if not call.audio or (call.named_by_trunk_recorder and not call.json):
         return True
     try:
         if call.json:
-            json.loads(read_bounded(call.folder / call.json))
+            json.loads(escaped(read_bounded(call.folder / call.json)))
         return _is_cut_short(call.folder / call.audio)
     except (InputError, OSError, ValueError, RecursionError):
         return True
+
+
+def looks_paused(call: Call) -> bool:
+    """Whether it is an MP3 that ends within a frame. That is a weaker sign: some finished ones do."""
+    try:
+        return call.paths[0].suffix.lower() == ".mp3" and ends_within_a_frame(read_bounded(call.paths[0]))
+    except InputError:
+        return False
 
 
 def _is_cut_short(path: Path) -> bool:

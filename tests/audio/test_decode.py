@@ -1,14 +1,18 @@
+import io
 import subprocess
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from streamclust.audio.decode import decode
+from streamclust.audio.decode import decode, decode_chunks
 from streamclust.audio.wav import wav_bytes
 from streamclust.errors import AudioError
+from streamclust.sources.session import read_session
 from tests.programs import ffmpeg
+from tests.sources import recorders
 
 TONE = wav_bytes(0.5 * np.sin(2 * np.pi * 440 * np.arange(16000) / 8000))
 
@@ -98,3 +102,72 @@ def test_a_damaged_file_gives_samples_or_an_audio_error(damage, length):
         assert str(error)
     else:
         assert samples.ndim == 1 and np.isfinite(samples).all()
+
+
+def assert_is_the_tone(samples):
+    spectrum = np.abs(np.fft.rfft(samples[2000:10000]))
+    assert (spectrum.argmax(), spectrum.max() > 400) == (440, True)
+
+
+@pytest.mark.parametrize("pan", ["stereo|c0=c0|c1=-1*c0", "2.1|c2=c0", "5.1|c3=c0", "7.1|c6=c0|c7=-1*c0"])
+def test_sound_on_any_channel_and_of_any_polarity_is_heard(pan):
+    assert_is_the_tone(decode(recorders.ffmpeg(decode(TONE), "-af", f"pan={pan}", "-f", "wav")))
+
+
+def test_the_default_track_is_the_one_that_is_heard(tmp_path):
+    tracks = ["-f", "lavfi", "-i", "anullsrc=d=2", "-map", "1", "-map", "0", "-c:a", "flac"]
+    default = ["-disposition:0", "0", "-disposition:1", "default"]
+    assert_is_the_tone(decode(recorders.ffmpeg(decode(TONE), *tracks, *default, to=tmp_path / "a.mka")))
+
+
+@pytest.mark.parametrize(
+    "suffix", ["gsm", "ac3", "tta", "voc", "mp2", "mkv", "mov", "avi", "flv", "mpg", "ts"]
+)
+def test_other_containers_in_a_folder_are_heard(tmp_path, suffix):
+    video = (
+        ["-f", "lavfi", "-i", "testsrc=d=2"] if suffix in ("mkv", "mov", "avi", "flv", "mpg", "ts") else []
+    )
+    rate = "8000" if suffix == "gsm" else "44100"
+    recorders.ffmpeg(decode(TONE), *video, "-ar", rate, to=tmp_path / f"a.{suffix}")
+    (item,) = read_session(tmp_path)
+    assert_is_the_tone(item.segment.samples())
+
+
+@pytest.mark.parametrize("noise", [bytes, np.random.default_rng(0).bytes], ids=["zeros", "noise"])
+@pytest.mark.parametrize(
+    "options", [("-f", "mp3"), ("-ar", "44100", "-f", "mp3"), ("-q:a", "5", "-f", "mp3"), ("-f", "adts")]
+)
+def test_what_follows_damage_keeps_its_time_where_there_are_no_timestamps(options, noise):
+    hiss = np.random.default_rng(0).normal(0, 0.02, 160_000)
+    hiss[152_000:152_400] *= 12
+    whole = recorders.ffmpeg(hiss, *options)
+    tenth = len(whole) // 10
+    damaged = whole[: 4 * tenth] + noise(tenth) + whole[5 * tenth :]
+    before, after = (np.abs(decode(data)[120_000:]).argmax() for data in (whole, damaged))
+    assert after == pytest.approx(before, abs=800)
+
+
+def test_a_tag_between_joined_files_is_not_taken_for_damage():
+    mp3 = recorders.ffmpeg(decode(TONE), "-metadata", f"comment={'x' * 20_000}", "-f", "mp3")
+    assert len(decode(mp3 + mp3)) == pytest.approx(2 * len(decode(mp3)), abs=800)
+
+
+@pytest.mark.parametrize("rate", [1, 10**9])
+def test_an_absurd_sample_rate_is_refused(rate):
+    with pytest.raises(AudioError, match=f"sample rate, {rate} Hz"):
+        decode(TONE[:24] + rate.to_bytes(4, "little") + TONE[28:2000])
+
+
+def test_gaps_in_the_timestamps_cannot_make_hours_of_a_small_file():
+    file = io.BytesIO()
+    with av.open(file, "w", "matroska") as container:
+        track = container.add_stream("pcm_s16le", 8000, layout="mono")
+        for number in range(90):
+            frame = av.AudioFrame.from_ndarray(np.ones((1, 160), np.int16), "s16", "mono")
+            frame.sample_rate, frame.pts = 8000, number * 599 * 8000
+            container.mux(track.encode(frame))
+    count = 0
+    with pytest.raises(AudioError, match="are gaps"):
+        for chunk in decode_chunks(io.BytesIO(file.getvalue())):
+            count += len(chunk)
+    assert count < 601 * 8000

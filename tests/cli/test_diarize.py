@@ -8,6 +8,8 @@ from pyannote.database.util import load_rttm
 from pyannote.metrics.diarization import DiarizationErrorRate
 
 from streamclust.audio.wav import wav_bytes
+from tests import synthetic
+from tests.sources.recorders import ffmpeg
 from tests.speech import conversation, turn
 
 
@@ -75,3 +77,11 @@ def test_bad_input_gets_one_line_naming_the_file_and_the_cause(cli, tmp_path, me
     (line,) = outcome.err.splitlines()
     assert (outcome.code, outcome.out) == (1, "")
     assert "bad.wav" in line and cause in line
+
+
+def test_damage_is_told_of(cli, tmp_path):
+    path = tmp_path / "a.mp3"
+    whole = ffmpeg(np.concatenate([synthetic.turn(voice) for voice in range(5)]), "-b:a", "16k", to=path)
+    assert "missing" not in cli("diarize", path).err
+    path.write_bytes(whole[:16_500] + bytes(8000) + whole[24_500:])
+    assert re.search(r"missing in 1 place, from 8 s on: 4\.\d s .* estimates", cli("diarize", path).err)

@@ -3,6 +3,7 @@ import numpy as np
 from streamclust import Arrival, Segment, Stream, StreamSettings, load_model
 from streamclust.offline.playback import play
 from streamclust.stream.events import rejected
+from tests.sources.recorders import ffmpeg
 from tests.synthetic import conversation
 
 
@@ -19,3 +20,10 @@ def test_hearing_in_batches_changes_no_event_and_no_voiceprint():
     assert played[: len(expected) + 1] == [unread, *expected]
     for batched, single in zip(streams[alone.name].window(), alone.window(), strict=True):
         assert np.array_equal(batched.voiceprint.vector, single.voiceprint.vector)
+
+
+def test_small_files_of_long_sound_are_not_held_all_at_once():
+    flac = ffmpeg(np.zeros(300 * 8000), "-f", "flac")
+    waiting = iter([Arrival("a", Segment(flac, id=str(number))) for number in range(32)])
+    next(play(waiting, load_model(), StreamSettings()))
+    assert len(list(waiting)) == 31

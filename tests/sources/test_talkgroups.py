@@ -42,3 +42,22 @@ def test_any_system_name_gives_a_valid_stream_of_its_own(systems):
     assert len(streams) == len(systems)
     for stream in streams:
         check_stream_name(stream)
+
+
+def test_the_sites_of_a_system_share_its_streams_and_its_rules():
+    talkgroups = Talkgroups.parse(["fire=county:102"], ["south:102"], ["county = north, south"])
+    assert talkgroups.stream("north", "101") == talkgroups.stream("south", "101") == "county-101"
+    assert [talkgroups.stream(site, "102") for site in ("north", "south", "city")] == [
+        "fire",
+        None,
+        "city-102",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("systems", "cause"),
+    [(["north,south"], "NAME=SITE"), (["=a"], "NAME=SITE"), (["a=x", "b=x"], "two systems")],
+)
+def test_a_bad_system_names_its_fault(systems, cause):
+    with pytest.raises(InputError, match=cause):
+        Talkgroups.parse(systems=systems)

@@ -18,11 +18,23 @@ A_WHILE = 3 * SETTLE_SECONDS
 AGES = 2 * PATIENCE_SECONDS
 
 
+class Keys(set):
+    def has(self, key):
+        return key in self
+
+    def starting(self, prefix):
+        return [key for key in self if key.startswith(prefix)]
+
+    def change(self, add, drop):
+        self.update(add)
+        self.difference_update(drop)
+
+
 class Watch:
     """A watcher on a clock of its own, driven as the daemon drives it."""
 
     def __init__(self, folder, since=None, seen=()):
-        self.seen, self._now = set(seen), 0.0
+        self.seen, self._now = Keys(seen), 0.0
         self.watcher = FolderWatcher(folder, Talkgroups(), since, self.seen)
 
     def run(self, seconds=A_WHILE):
@@ -31,7 +43,8 @@ class Watch:
             self._now += 1
             for found in self.watcher.poll(self._now):
                 items += found.read()
-                self.seen.add(found.key)
+                self.seen.update(found.keys)
+                found.settled = True
         return items
 
 
@@ -160,10 +173,12 @@ def test_a_folder_that_is_away_for_a_time_loses_and_repeats_nothing(tmp_path, ca
     assert len(watch.run()) == 2
     share.rename(tmp_path / "away")
     assert watch.run() == watch.watcher.gone(watch.seen) == []
-    assert "cannot watch" in caplog.text
+    assert watch.watcher.problem == f"cannot watch '{share}': No such file or directory"
+    assert caplog.text.count("cannot watch") == 1
     (tmp_path / "away" / "b.wav").write_bytes(WAV)
     (tmp_path / "away").rename(share)
     assert [item.segment.id for item in watch.run()] == ["b"]
+    assert watch.watcher.problem is None
 
 
 def test_only_the_keys_of_removed_files_may_be_dropped(tmp_path):
@@ -173,7 +188,7 @@ def test_only_the_keys_of_removed_files_may_be_dropped(tmp_path):
     watch = Watch(tmp_path)
     watch.run()
     (tmp_path / "removed.wav").unlink()
-    assert (len(watch.seen), watch.watcher.gone(watch.seen)) == (3, ["removed.wav"])
+    assert watch.watcher.gone(watch.seen) == [key for key in watch.seen if "removed.wav" in key] != []
 
 
 def test_no_key_is_dropped_while_a_share_does_not_answer(tmp_path, monkeypatch):
@@ -198,3 +213,115 @@ def test_our_own_recording_is_not_fed_back(tmp_path):
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a folder"):
         Watch(tmp_path / "absent")
+
+
+def ids(items):
+    return [item.segment.id for item in items]
+
+
+def later():
+    time.sleep(0.02)  # the file system's clock is coarse
+    moment = time.time()
+    time.sleep(0.02)
+    return moment
+
+
+def test_a_file_that_is_written_over_is_read_and_one_that_is_touched_is_not(tmp_path):
+    path, watch = tmp_path / "latest.wav", Watch(tmp_path)
+    path.write_bytes(WAV)
+    assert len(watch.run()) == 1
+    os.utime(path, (1, 1))
+    assert watch.run() + Watch(tmp_path, seen=watch.seen).run() == []
+    other = hiss_wav(2, seed=1)
+    path.write_bytes(other)
+    assert [item.segment.audio for item in Watch(tmp_path, seen=watch.seen).run()] == [other]
+
+
+def test_twins_in_two_folders_are_both_read(tmp_path):
+    watch = Watch(tmp_path)
+    for node in "1001", "1002":
+        path = tmp_path / node / "20270115080040.WAV"
+        path.parent.mkdir()
+        path.write_bytes(WAV)
+        os.utime(path, (1, 1))
+        assert [item.stream for item in watch.run()] == [f"allstar-{node}"]
+
+
+def test_a_call_that_is_moved_while_it_waits_its_turn_is_read_at_its_new_place(tmp_path):
+    (tmp_path / "a.wav").write_bytes(WAV)
+    watch = Watch(tmp_path)
+    (found,) = watch.watcher.poll(1) + watch.watcher.poll(5)
+    (tmp_path / "a.wav").rename(tmp_path / "b.wav")
+    assert (found.read(), found.keys) == ([], [])
+    found.settled = True
+    assert ids(watch.run(AGES)) == ["b"]
+
+
+def test_a_call_that_waits_its_turn_for_hours_is_found_once(tmp_path):
+    (tmp_path / "a.wav").write_bytes(WAV)
+    watcher = Watch(tmp_path).watcher
+    assert sum(len(watcher.poll(now)) for now in range(0, 8000, 4)) == 1
+    (tmp_path / "b.wav").write_bytes(WAV)
+    assert [ids(found.read()) for now in range(8000, 8100) for found in watcher.poll(now)] == [["b"]]
+
+
+def test_an_mp3_that_pauses_within_a_frame_is_waited_for(tmp_path):
+    whole, watch = ffmpeg(hiss(4), "-f", "mp3"), Watch(tmp_path)
+    (tmp_path / "a.mp3").write_bytes(whole[:2000])
+    assert watch.run(10) == []
+    (tmp_path / "a.mp3").write_bytes(whole)
+    assert [item.segment.audio for item in watch.run(5)] == [whole]
+
+
+def test_an_archive_that_is_mounted_after_the_first_poll_is_still_old(tmp_path):
+    for name in "share", "mount":
+        (tmp_path / name).mkdir()
+    (tmp_path / "share" / "old.wav").write_bytes(WAV)
+    watch = Watch(tmp_path / "mount", later())
+    assert watch.run() == []
+    (tmp_path / "share" / "new.wav").write_bytes(WAV)
+    (tmp_path / "share").rename(tmp_path / "mount")
+    assert ids(watch.run()) == ["new"]
+
+
+def test_an_unreadable_folder_is_a_problem_and_its_archive_stays_old_once_it_opens(tmp_path, monkeypatch):
+    locked, scandir = tmp_path / "locked", os.scandir
+    locked.mkdir()
+    (locked / "old.wav").write_bytes(WAV)
+    watch = Watch(tmp_path, later())
+
+    def refusing(path):
+        if path == locked:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return scandir(path)
+
+    with monkeypatch.context() as outage:
+        outage.setattr(os, "scandir", refusing)
+        assert watch.run() == []
+        assert watch.watcher.problem == f"cannot watch '{locked}': Permission denied"
+    (locked / "old.wav").chmod(0o644)
+    (locked / "new.wav").write_bytes(WAV)
+    assert (ids(watch.run()), watch.watcher.problem) == (["new"], None)
+
+
+def test_what_was_there_before_is_stored_once_the_disk_has_room(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError("the disk is full")
+
+    (tmp_path / "old.wav").write_bytes(WAV)
+    watch = Watch(tmp_path, later())
+    with monkeypatch.context() as outage:
+        outage.setattr(Keys, "change", full)
+        assert watch.run() == []
+        assert "the disk is full" in watch.watcher.problem
+    assert watch.run() == []
+    (tmp_path / "old.wav").chmod(0o600)
+    assert Watch(tmp_path, 1.0, watch.seen).run() == []
+
+
+def test_files_that_are_no_audio_are_counted_aloud(tmp_path, caplog):
+    for name in "a.sln", "b.SLN", "notes", ".hidden", "c.wav":
+        (tmp_path / name).write_bytes(WAV)
+    assert ids(Watch(tmp_path).run()) == ["c"]
+    (line,) = caplog.messages
+    assert "passed over 3 files with no known audio suffix (2 .sln, 1 with no suffix)" in line

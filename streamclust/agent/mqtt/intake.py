@@ -52,7 +52,7 @@ class MqttDelivery(Delivery):
         held: Held,
         on_settled: Callable[[], None],
     ) -> None:
-        super().__init__(reader.address.stream if isinstance(reader, StreamReader) else reader.topic)
+        super().__init__(reader.stream)
         self._reader, self._held, self._on_settled = reader, held, on_settled
         if message.qos:
             self.receipt, self.redelivered, self.replaceable = str(message.mid), message.dup, True
@@ -110,7 +110,8 @@ class Intake:
         if message.retain and (resumed or (address and address.kind == "control")):
             return None
         if topic == self._calls:
-            return CallReader(topic, self._talkgroups)
+            reader = CallReader.of(topic, bytes(message.payload), self._talkgroups)
+            return reader if reader and self._shard.owns(reader.stream) else None
         if not address or address.stream == STATUS or address.kind not in ("audio", "segment", "control"):
             return None
         return StreamReader(topic, address) if self._shard.owns(address.stream) else None

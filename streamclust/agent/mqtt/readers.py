@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Self
 
 from streamclust.agent.messages import Control, Identity, Reply, SegmentMessage, parse
 from streamclust.agent.topics import Address
@@ -10,7 +11,7 @@ from streamclust.audio.limits import MAX_JSON_BYTES
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival, check_json_size
 from streamclust.sources.talkgroups import Talkgroups
-from streamclust.sources.trunk_recorder import read_call_message, unreadable_call
+from streamclust.sources.trunk_recorder import read_call_message, stream_of_message
 from streamclust.stream.events import Source, rejected
 from streamclust.stream.names import MAX_NAME_LENGTH, check_stream_name, default_id, sanitised
 from streamclust.stream.segment import Segment
@@ -24,6 +25,10 @@ class StreamReader:
 
     topic: str
     address: Address
+
+    @property
+    def stream(self) -> str:
+        return self.address.stream
 
     def read(self, payload: bytes) -> list[Input]:
         """Raise InputError if the message is not valid. Its audio is not looked at yet."""
@@ -67,12 +72,19 @@ class CallReader:
 
     topic: str
     talkgroups: Talkgroups
+    stream: str
+
+    @classmethod
+    def of(cls, topic: str, payload: bytes, talkgroups: Talkgroups) -> Self | None:
+        """None if the call is ignored."""
+        stream = stream_of_message(payload, talkgroups)
+        return cls(topic, talkgroups, stream) if stream else None
 
     def read(self, payload: bytes) -> list[Input]:
         return list(read_call_message(payload, self.topic, self.talkgroups))
 
     def refuse(self, payload: bytes, reason: str) -> list[Input]:
-        return [unreadable_call(payload, InputError(reason), Source(topic=self.topic))]
+        return [rejected(self.stream, default_id(payload), reason, Source(topic=self.topic))]
 
 
 def _text(value: str | int | None) -> str | None:

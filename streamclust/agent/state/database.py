@@ -114,10 +114,15 @@ class Database:
         )
         return [key for (key,) in rows]
 
-    def drop_calls(self, folder: str, keys: Collection[str]) -> None:
+    def calls_starting(self, folder: str, prefix: str) -> list[str]:
+        query = "SELECT key FROM calls WHERE folder = ? AND key >= ? AND key < ?"
+        return [key for (key,) in self._db.execute(query, (folder, prefix, prefix + "\U0010ffff"))]
+
+    def change_calls(self, folder: str, add: Collection[str], drop: Collection[str]) -> None:
         with self._transaction():
+            self._db.executemany("REPLACE INTO calls VALUES (?, ?)", [(folder, key) for key in add])
             self._db.executemany(
-                "DELETE FROM calls WHERE folder = ? AND key = ?", [(folder, key) for key in keys]
+                "DELETE FROM calls WHERE folder = ? AND key = ?", [(folder, key) for key in drop]
             )
 
     def commit(self, batch: Batch) -> None:

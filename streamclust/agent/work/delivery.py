@@ -39,7 +39,7 @@ class Delivery(ABC):
 
     receipt: str | None = None  # committed with the results, and looked for if `redelivered`
     redelivered = False
-    call: tuple[str, str] | None = None  # a watched folder and a key in it, committed likewise
+    calls: Sequence[tuple[str, str]] = ()  # a watched folder and keys in it, committed likewise
     replaceable = False  # its source will bring it again if it is never settled
 
     def __init__(self, lane: str) -> None:

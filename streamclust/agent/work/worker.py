@@ -55,8 +55,7 @@ class Worker:
         pending.deliveries.append(delivery)
         if receipt:
             pending.receipts.add(receipt)
-        if delivery.call:
-            pending.calls.add(delivery.call)
+        pending.calls.update(delivery.calls)
 
     def commit(self) -> Pending:
         done = self._work.commit()
