@@ -21,6 +21,11 @@ def test_an_error_is_one_line_that_cannot_act_on_the_terminal(cli):
     assert outcome.err == "streamclust: no\\nsuch\\x1b[2J: no such file or folder\n"
 
 
+def test_a_missing_argument_is_named(cli):
+    outcome = cli("replay")
+    assert (outcome.code, "Missing argument" in outcome.err) == (2, True)
+
+
 def test_version_is_the_projects(cli):
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert cli("--version").out == f"streamclust {project['version']}\n"
