@@ -25,6 +25,8 @@ services:
     environment:
       STREAMCLUST_BROKER: mqtt://mosquitto:1883
       STREAMCLUST_LOG_FORMAT: json
+      # For recorders that write local time: TZ as you set it, or else this machine's zone.
+      TZ: ${TZ:-:/etc/host-localtime}
       # STREAMCLUST_TRUNK_RECORDER: trunk_recorder
       # The dashboard, /healthz and /metrics stay inside the container unless these lines are used:
       # STREAMCLUST_HTTP: 0.0.0.0:8080
@@ -33,6 +35,7 @@ services:
     #   - 127.0.0.1:8080:8080
     volumes:
       - state:/state
+      - /etc/localtime:/etc/host-localtime:ro
     depends_on:
       - mosquitto
     read_only: true

@@ -133,9 +133,11 @@ def test_other_containers_in_a_folder_are_heard(tmp_path, suffix):
     assert_is_the_tone(item.segment.samples())
 
 
-@pytest.mark.parametrize("noise", [bytes, np.random.default_rng(0).bytes], ids=["zeros", "noise"])
 @pytest.mark.parametrize(
-    "options", [("-f", "mp3"), ("-ar", "44100", "-f", "mp3"), ("-q:a", "5", "-f", "mp3"), ("-f", "adts")]
+    "noise", [bytes, lambda count: np.random.default_rng(0).bytes(count)], ids=["zeros", "noise"]
+)
+@pytest.mark.parametrize(
+    "options", [("-f", "mp3"), ("-ar", "44100", "-f", "mp3"), ("-q:a", "5", "-f", "mp3")]
 )
 def test_what_follows_damage_keeps_its_time_where_there_are_no_timestamps(options, noise):
     hiss = np.random.default_rng(0).normal(0, 0.02, 160_000)
@@ -145,6 +147,11 @@ def test_what_follows_damage_keeps_its_time_where_there_are_no_timestamps(option
     damaged = whole[: 4 * tenth] + noise(tenth) + whole[5 * tenth :]
     before, after = (np.abs(decode(data)[120_000:]).argmax() for data in (whole, damaged))
     assert after == pytest.approx(before, abs=800)
+
+
+def test_raw_aac_is_heard_beyond_a_long_hole():
+    whole = recorders.ffmpeg(recorders.hiss(20), "-f", "adts")
+    assert len(decode(whole[:30_000] + bytes(10_000) + whole[40_000:])) > 18 * 8000
 
 
 def test_a_tag_between_joined_files_is_not_taken_for_damage():
