@@ -12,7 +12,6 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from streamclust.audio.gaps import Decoded, Gap, by_bytes, by_timestamps
-from streamclust.audio.limits import HIGHEST_RATE, LOWEST_RATE
 from streamclust.errors import AudioError
 
 # Only containers that hold their own audio, and no protocol: a playlist in a payload opens nothing.
@@ -70,21 +69,20 @@ def _decoded(container: InputContainer) -> Decoded:
         raise AudioError("the file has no audio track")
     track = next((each for each in tracks if each.disposition & Disposition.default), tracks[0])
     decoded, fault = False, None
-    for packet in _packets(container, track):
+    packets = _persistent(container, track) if container.format.name in _UNTIMED else container.demux(track)
+    for packet in packets:
         try:
             frames = packet.decode()
         except av.FFmpegError as error:
             frames, fault = [], error
-        if frames and not LOWEST_RATE <= (rate := frames[0].sample_rate) <= HIGHEST_RATE:
-            raise AudioError(f"the sample rate, {rate} Hz, is not from {LOWEST_RATE} to {HIGHEST_RATE} Hz")
         decoded = decoded or bool(frames)
         yield packet, frames
     if fault and not decoded:
         raise fault
 
 
-def _packets(container: InputContainer, track: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
-    for _ in range(_MOST_RESTARTS if container.format.name in _UNTIMED else 0):
+def _persistent(container: InputContainer, track: av.AudioStream) -> Iterator["av.Packet[av.AudioStream]"]:
+    for _ in range(_MOST_RESTARTS):
         with suppress(av.InvalidDataError):
             yield from container.demux(track)
             return

@@ -10,7 +10,7 @@ import numpy as np
 from streamclust.arrays import Samples
 from streamclust.audio.container import sound_frames
 from streamclust.audio.gaps import Gap
-from streamclust.audio.limits import MAX_SECONDS, SAMPLE_RATE
+from streamclust.audio.limits import HIGHEST_RATE, LOWEST_RATE, MAX_SECONDS, SAMPLE_RATE
 from streamclust.errors import AudioError
 
 # Files that are taken for audio, lossless ones first: of a call's copies, the first is read.
@@ -77,17 +77,21 @@ def _resampled(frames: Iterator[av.AudioFrame | Gap]) -> Iterator[Samples | Gap]
     resampler, setup = None, None
     for frame in frames:
         if isinstance(frame, Gap):
-            yield from _through(resampler, None)
+            yield from _flushed(resampler)
             yield frame
             resampler, setup = None, None
             continue
         kind = frame.format.name, frame.layout.name, frame.sample_rate
         if kind != setup:
             setup = kind
-            yield from _through(resampler, None)
-            resampler = None if _needs_only_scaling(frame) else _resampler()
-        yield from _through(resampler, frame) if resampler else frame.to_ndarray() * _STEP
-    yield from _through(resampler, None)
+            yield from _flushed(resampler)
+            resampler = None if _needs_only_scaling(frame) else _resampler(frame.sample_rate)
+        if resampler:
+            for each in resampler.resample(frame):
+                yield _mono(each)
+        else:
+            yield frame.to_ndarray()[0] * _STEP
+    yield from _flushed(resampler)
 
 
 def _needs_only_scaling(frame: av.AudioFrame) -> bool:
@@ -95,19 +99,25 @@ def _needs_only_scaling(frame: av.AudioFrame) -> bool:
     return (frame.format.name, frame.layout.nb_channels, frame.sample_rate) == ("s16", 1, SAMPLE_RATE)
 
 
-def _resampler() -> av.AudioResampler:
+def _resampler(rate: int) -> av.AudioResampler:
     """On one thread: starting a pool of them takes longer than a segment does."""
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE:
+        raise AudioError(f"the sample rate, {rate} Hz, is not from {LOWEST_RATE} to {HIGHEST_RATE} Hz")
     return av.AudioResampler("flt", None, SAMPLE_RATE, frame_size=_CHUNK_SAMPLES, threads=1)
 
 
-def _through(resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> list[Samples]:
-    """With no frame, what the resampler still holds."""
-    return [_mono(each) for each in resampler.resample(frame)] if resampler else []
+def _flushed(resampler: av.AudioResampler | None) -> list[Samples]:
+    return [_mono(each) for each in resampler.resample(None)] if resampler else []
 
 
 def _mono(frame: av.AudioFrame) -> Samples:
     """FFmpeg's own mix leaves out some channels, and lets one that was wired in reverse cancel another."""
-    mix, *others = frame.to_ndarray().astype(np.float32, copy=False).reshape(frame.samples, -1).T
+    channels: list[Samples] = [
+        *frame.to_ndarray().astype(np.float32, copy=False).reshape(frame.samples, -1).T
+    ]
+    mix, *others = channels
+    if not others:
+        return mix
     with np.errstate(all="ignore"):  # a silent channel has no correlation
         for channel in others:
             inverted = len(mix) > 1 and np.corrcoef(mix, channel)[0, 1] < _INVERTED

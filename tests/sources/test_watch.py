@@ -250,7 +250,8 @@ def test_twins_in_two_folders_are_both_read(tmp_path):
 def test_a_call_that_is_moved_while_it_waits_its_turn_is_read_at_its_new_place(tmp_path):
     (tmp_path / "a.wav").write_bytes(WAV)
     watch = Watch(tmp_path)
-    (found,) = watch.watcher.poll(1) + watch.watcher.poll(5)
+    assert watch.run(SETTLE_SECONDS) == []
+    (found,) = watch.watcher.poll(SETTLE_SECONDS + 1)
     (tmp_path / "a.wav").rename(tmp_path / "b.wav")
     assert (found.read(), found.keys) == ([], [])
     found.settled = True
