@@ -3,9 +3,10 @@
     pip install aiomqtt
     python service/collect_speakers.py fire voices/
 
-It hears the audio on the stream's own topics, so it collects what is sent while it runs. A clustering's
-`labels` are the authority for the window, so files are written afresh from them: that follows every
-correction. What has left the window stays with its speaker, or with the one that it was merged into.
+It collects what is labelled while it runs. Audio that it has not heard on the stream's own topics is read
+from the recorder's file, or else fetched from the daemon's dashboard. A clustering's `labels` are the
+authority for the window, so files are written afresh from them: that follows every correction. What has
+left the window stays with its speaker, or with the one that it was merged into.
 """
 
 import argparse
@@ -19,6 +20,8 @@ import sys
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
 import aiomqtt
 import numpy as np
@@ -32,8 +35,8 @@ MAX_SEGMENTS = 5000  # the latest, whose audio is held in memory
 
 
 class Collector:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, dashboard=None):
+        self.folder, self.dashboard = folder, dashboard
         self.unlabelled = deque(maxlen=MAX_SEGMENTS)  # (the id as sent, samples)
         self.samples = {}  # by the id in the label, oldest first
         self.files = {}  # the ids in each speaker's file
@@ -50,8 +53,24 @@ class Collector:
                 if label["status"] == "labelled":
                     self.samples[label["id"]] = samples
                 break
+        else:
+            if label["status"] == "labelled" and label["id"] not in self.samples:
+                self.samples[label["id"]] = self.fetch(label)
         if len(self.samples) > MAX_SEGMENTS:
             del self.samples[next(iter(self.samples))]
+
+    def fetch(self, label):
+        source = label["source"]
+        with suppress(KeyError, OSError, AudioError):  # it has no file, or not on this machine
+            whole = decode(Path(source["path"]).read_bytes())
+            return whole[round(source["start"] * SAMPLE_RATE) : round(source["end"] * SAMPLE_RATE)]
+        path = f"/streams/{quote(label['stream'], safe='')}/segments/{quote(label['id'], safe='')}.wav"
+        token = os.environ.get("STREAMCLUST_HTTP_TOKEN")
+        request = Request(
+            self.dashboard + path, headers={"Authorization": f"Bearer {token}"} if token else {}
+        )
+        with urlopen(request, timeout=10) as answer:
+            return decode(answer.read())
 
     def on_clustering(self, clustering):
         labels, retired = clustering["labels"], clustering["retired"]
@@ -95,7 +114,7 @@ async def collect(client, base, collector):
             kind, _, id = message.topic.value.removeprefix(f"{base}/").partition("/")
             try:
                 collector.on_message(kind, id, bytes(message.payload))
-            except (AudioError, AttributeError, KeyError, TypeError, ValueError) as error:
+            except (AudioError, AttributeError, KeyError, OSError, TypeError, ValueError) as error:
                 print(f"skipped a message on {message.topic.value!r}: {error!r}", file=sys.stderr)
 
 
@@ -103,7 +122,7 @@ async def main(options):
     client = aiomqtt.Client(
         options.host, options.port, username=options.username, password=os.environ.get("STREAMCLUST_PASSWORD")
     )
-    collector = Collector(options.folder)
+    collector = Collector(options.folder, options.dashboard.rstrip("/"))
     while True:
         try:
             await collect(client, f"{options.prefix}/{options.stream}", collector)
@@ -120,6 +139,7 @@ if __name__ == "__main__":
     parser.add_argument("--port", type=int, default=1883)
     parser.add_argument("--prefix", default="streamclust")
     parser.add_argument("--username")
+    parser.add_argument("--dashboard", default="http://127.0.0.1:8080")
     arguments = parser.parse_args()
     arguments.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(arguments.folder.glob("*.wav")):

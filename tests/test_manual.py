@@ -108,5 +108,5 @@ def test_released_names_and_import_paths_remain():
 
 
 def test_released_fields_of_messages_remain():
-    for name, schema in schemas().items():
-        assert set(RELEASED["fields"][name]) <= schema["properties"].keys()
+    for name, fields in RELEASED["fields"].items():
+        assert set(fields) <= schemas()[name]["properties"].keys()

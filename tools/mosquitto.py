@@ -75,7 +75,15 @@ class Mosquitto:
 class Subscriber:
     """Keeps every message under the given topics, and publishes. A `session` outlasts a broker's restart."""
 
-    OUTPUTS = ("+/+/label", "+/+/clustering", "+/+/quality", "+/+/reply", "+/_status/+")
+    OUTPUTS = (
+        "+/+/label",
+        "+/+/clustering",
+        "+/+/quality",
+        "+/+/reply",
+        "+/+/turn",
+        "+/+/match",
+        "+/_status/+",
+    )
 
     def __init__(self, broker, topics=OUTPUTS, session=""):
         self.messages, subscribed = [], []
@@ -111,7 +119,7 @@ class Subscriber:
 
         return wait_for(enough, f"{count} of {ending}")
 
-    def ask(self, stream, **control):
+    def ask(self, stream, /, **control):
         """The reply to a control request."""
         request_id = uuid.uuid4().hex
         self.publish(f"streamclust/{stream}/control", control | {"request_id": request_id})

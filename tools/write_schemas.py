@@ -3,14 +3,24 @@
 import json
 from pathlib import Path
 
-from streamclust.agent.messages import Control, QualityMessage, Reply, SegmentMessage, Status
-from streamclust.stream.events import ClusteringEvent, LabelEvent
+from streamclust.agent.messages import (
+    Control,
+    DaemonControl,
+    PeopleControl,
+    QualityMessage,
+    Reply,
+    SegmentMessage,
+    Status,
+)
+from streamclust.stream.events import ClusteringEvent, LabelEvent, MatchEvent, TurnEvent
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "schemas"
-INPUTS = {"segment": SegmentMessage, "control": Control}
+INPUTS = {"segment": SegmentMessage, "control": Control, "people": PeopleControl, "daemon": DaemonControl}
 OUTPUTS = {
     "label": LabelEvent,
     "clustering": ClusteringEvent,
+    "turn": TurnEvent,
+    "match": MatchEvent,
     "quality": QualityMessage,
     "reply": Reply,
     "status": Status,

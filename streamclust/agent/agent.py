@@ -54,6 +54,7 @@ class Agent:
         self.inbox, self._events, self.settings = inbox, events, settings or AgentSettings()
         self.counters = Counters()
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
+        self.posted = asyncio.Event()  # set when a commit may have added to the outbox
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
@@ -221,6 +222,8 @@ class Agent:
         counters.note_trouble("recording", recordings.failure)
 
     async def _announce(self, done: Pending) -> None:
+        if done.outcomes or done.outbox:
+            self.posted.set()
         for outcome in done.outcomes:
             for observer in self.observers:
                 try:

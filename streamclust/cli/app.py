@@ -10,10 +10,13 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
+from streamclust.cli.backup import backup, restore
 from streamclust.cli.config import add_settings_sources
 from streamclust.cli.demo import demo
 from streamclust.cli.diarize import diarize
+from streamclust.cli.history import history, streams
 from streamclust.cli.mic import mic
+from streamclust.cli.people import people
 from streamclust.cli.replay import replay
 from streamclust.cli.send import send
 from streamclust.cli.serve import ServeCommand, serve
@@ -46,9 +49,10 @@ def _root(
 def build_command() -> TyperGroup:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
     app.callback()(_root)
-    for command in demo, serve, replay, send, mic, diarize, train:
+    for command in demo, serve, replay, send, mic, diarize, streams, history, backup, restore, train:
         app.command(cls=ServeCommand if command is serve else None)(command)
     app.add_typer(speakers, name="speakers")
+    app.add_typer(people, name="people")
     root = typer.main.get_group(app)
     add_settings_sources(root)
     return root

@@ -55,6 +55,12 @@ MinKOption = Annotated[
         help="Call labels usable only if K, their quality from 0 to 1, very likely reaches this.",
     ),
 ]
+MinMatchOption = Annotated[
+    float,
+    typer.Option(
+        "--min-match", metavar="P", help="The probability from which a voice is verified as a person."
+    ),
+]
 StreamOption = Annotated[
     str, typer.Option("--stream", metavar="NAME", help="Stream to use for files that name none.")
 ]

@@ -12,12 +12,14 @@ from streamclust.cli.options import (
     JsonOption,
     MethodOption,
     MinKOption,
+    MinMatchOption,
     ModelOption,
     StreamOption,
     SystemOption,
     TimeZoneOption,
     WindowOption,
 )
+from streamclust.cli.people import read_people
 from streamclust.cli.terminal import complain, plain_console, printable
 from streamclust.errors import InputError, NoSpeechError
 from streamclust.stream.settings import DEFAULT_STREAM, StreamSettings
@@ -41,6 +43,13 @@ def replay(
     model: ModelOption = None,
     window: WindowOption = StreamSettings.window,
     min_k: MinKOption = StreamSettings.min_k,
+    people: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="People to look for, as <name>/<audio files>.")
+    ] = None,
+    min_match: MinMatchOption = StreamSettings.min_match,
+    turns: Annotated[
+        bool, typer.Option("--turns", help="With --json, also print turn events, as --people does.")
+    ] = False,
     stream: StreamOption = DEFAULT_STREAM,
     group: GroupOption = None,
     ignore: IgnoreOption = None,
@@ -56,9 +65,10 @@ def replay(
     from streamclust.offline.playback import play
     from streamclust.sources.session import read_session
     from streamclust.sources.talkgroups import Talkgroups
+    from streamclust.stream.people import People
     from streamclust.stream.transcript import Transcript
 
-    settings = StreamSettings(method=method, window=window, min_k=min_k)
+    settings = StreamSettings(method=method, window=window, min_k=min_k, min_match=min_match)
     found = read_session(session, stream, Talkgroups.parse(group, ignore, system), time_zone)
     recordings = found.recordings
     if found.note:
@@ -73,8 +83,10 @@ def replay(
     items = (item for read in progress for item in read())
     transcripts: dict[str, Transcript] = defaultdict(Transcript)
     streams: dict[str, Stream] = {}
-    for event, truth in play(items, load_model(model), settings, streams):
-        transcripts[event.stream].take(event, truth)
+    looked_for = read_people(people, load_model(model)) if people else People(load_model(model))
+    for event, truth in play(items, looked_for, settings, streams, notices=json and bool(turns or people)):
+        if event.type == "label" or event.type == "clustering":
+            transcripts[event.stream].take(event, truth)
         if json:
             typer.echo(event.to_json().encode())
         if event.type == "label" and event.status == "rejected":

@@ -15,6 +15,7 @@ from streamclust.cli.options import (
     IgnoreOption,
     MethodOption,
     MinKOption,
+    MinMatchOption,
     ModelOption,
     RecordMegabytesOption,
     RecordOption,
@@ -28,8 +29,8 @@ from streamclust.stream.settings import StreamSettings
 _OPTION_GROUPS = {
     "The broker": "broker prefix username password_file ca_file cert_file key_file",
     "Radio recorders": "trunk_recorder watch backfill group ignore system time_zone",
-    "Labelling": "model method window min_k quiet_seconds",
-    "What is stored": "state forget_after_days record record_megabytes",
+    "Labelling": "model method window min_k min_match quiet_seconds",
+    "What is stored": "state forget_after_days history_turns record record_megabytes",
     "The dashboard": "http http_token_file",
     "Many streams": "max_streams shard instance",
 }
@@ -87,12 +88,16 @@ def serve(
     method: MethodOption = StreamSettings.method,
     window: WindowOption = StreamSettings.window,
     min_k: MinKOption = StreamSettings.min_k,
+    min_match: MinMatchOption = StreamSettings.min_match,
     forget_after_days: Annotated[
         float,
         typer.Option(
             metavar="DAYS", help="Unnamed speakers are forgotten after this much silence; inf for never."
         ),
     ] = StreamSettings.forget_after_days,
+    history_turns: Annotated[
+        int, typer.Option(metavar="COUNT", help="How many turns the history keeps, over all streams.")
+    ] = AgentSettings.history_turns,
     quiet_seconds: Annotated[
         float, typer.Option(metavar="SECONDS", help="Re-cluster a stream this long after its traffic stops.")
     ] = AgentSettings.quiet_seconds,
@@ -109,7 +114,9 @@ def serve(
     log_level: Annotated[LogLevel, typer.Option(help="At info, every event has a line.")] = LogLevel.INFO,
 ) -> None:
     """Label the audio that arrives over MQTT, until stopped."""
-    stream = StreamSettings(method=method, window=window, min_k=min_k, forget_after_days=forget_after_days)
+    stream = StreamSettings(
+        method=method, window=window, min_k=min_k, min_match=min_match, forget_after_days=forget_after_days
+    )
     agent = AgentSettings(
         stream,
         model=model,
@@ -119,6 +126,7 @@ def serve(
         shard=Shard.parse(shard),
         max_streams=max_streams,
         quiet_seconds=quiet_seconds,
+        history_turns=history_turns,
     )
     settings = DaemonSettings(
         broker,

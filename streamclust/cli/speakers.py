@@ -1,22 +1,24 @@
 """`streamclust speakers`: manages a stream's speakers through the daemon."""
 
-import re
-from datetime import datetime
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from streamclust.agent.settings import BrokerSettings
+from streamclust.cli.asking import AudioFiles, daemon_client, enrolling, local_time, print_json, print_table
 from streamclust.cli.broker_options import with_broker_options
-from streamclust.cli.terminal import printable
-from streamclust.errors import InputError, SpeakerError
+from streamclust.cli.http_options import HttpTokenOption
+from streamclust.cli.terminal import complain, printable
 from streamclust.stream.settings import DEFAULT_STREAM
 
 if TYPE_CHECKING:
     from streamclust.agent.messages import Reply
 
-speakers = typer.Typer(help="List, name, enrol, merge and forget a stream's speakers.", no_args_is_help=True)
+speakers = typer.Typer(
+    help="List, name, correct, export and forget a stream's speakers.", no_args_is_help=True
+)
 
 Speaker = Annotated[str, typer.Argument(metavar="SPEAKER", help="An id such as S3, or a name.")]
 InStream = Annotated[str, typer.Option("--stream", metavar="NAME", help="The speakers' stream.")]
@@ -48,16 +50,15 @@ def name(
 def enrol(
     broker: BrokerSettings,
     name: Annotated[str, typer.Argument(metavar="NAME")],
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audio of this one voice.")],
+    files: AudioFiles,
     stream: InStream = DEFAULT_STREAM,
     as_json: AsJson = False,
 ) -> None:
-    """Teach the stream a named voice, best from audio of the same radios."""
-    try:
-        reply = _ask(broker, stream, action="enrol", name=name, audio_base64=list(map(_read, files)))
-    except SpeakerError as error:  # the daemon knows a file only by its number
-        cause = re.sub(r"^recording (\d+)", lambda found: str(files[int(found[1]) - 1]), str(error))
-        raise SpeakerError(cause) from error
+    """Teach one stream a named voice, best from audio of the same radios."""
+    with enrolling(files) as audio:
+        reply = _ask(broker, stream, action="enrol", name=name, audio_base64=audio)
+    if reply.new_stream:
+        complain(f"stream {stream!r} is new: it has had no audio yet. streamclust streams lists the others")
     _show(reply, as_json)
 
 
@@ -68,10 +69,58 @@ def merge(
     speaker: Speaker,
     into: Annotated[str, typer.Argument(metavar="INTO", help="The speaker that remains.")],
     stream: InStream = DEFAULT_STREAM,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask, even if they seem to be two people.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Say that two speakers are one person."""
-    _show(_ask(broker, stream, action="merge", speaker=speaker, into=into), as_json)
+    request = {"action": "merge", "speaker": speaker, "into": into}
+    reply = _ask(broker, stream, ask=sys.stdin.isatty() and not yes, **request)
+    if reply.question:
+        typer.confirm(f"{printable(reply.question)}. Merge them all the same?", abort=True, err=True)
+        reply = _ask(broker, stream, **request)
+    _show(reply, as_json)
+
+
+@speakers.command()
+@with_broker_options
+def assign(
+    broker: BrokerSettings,
+    segments: Annotated[list[str], typer.Argument(metavar="SEGMENT...", help="Their ids, as in history.")],
+    to: Annotated[str, typer.Option("--to", metavar="SPEAKER|new", help="Whose they really are.")],
+    stream: InStream = DEFAULT_STREAM,
+    as_json: AsJson = False,
+) -> None:
+    """Move segments to another speaker, for good. Those like them follow."""
+    _show(_ask(broker, stream, action="assign", segments=segments, to=to), as_json)
+
+
+@speakers.command()
+@with_broker_options
+def undo(broker: BrokerSettings, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False) -> None:
+    """Take back the stream's last merge, assignment or naming."""
+    _show(_ask(broker, stream, action="undo"), as_json)
+
+
+@speakers.command()
+@with_broker_options
+def export(
+    broker: BrokerSettings,
+    speaker: Speaker,
+    out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder.")],
+    stream: InStream = DEFAULT_STREAM,
+    dashboard: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where to fetch audio, if that takes a token or another host."),
+    ] = None,
+    http_token_file: HttpTokenOption = None,
+) -> None:
+    """Write a speaker's voiceprint, turns and kept audio, for a verifier of your own."""
+    from streamclust.cli.export import export_speaker
+
+    with daemon_client(broker) as client:
+        print(printable(export_speaker(client, stream, speaker, out, dashboard, http_token_file)))
 
 
 @speakers.command()
@@ -79,56 +128,39 @@ def merge(
 def forget(
     broker: BrokerSettings, speaker: Speaker, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False
 ) -> None:
-    """Remove a voice for good: its voiceprints, its name and its labels."""
+    """Remove a voice for good: its voiceprints, name, history and recorded audio."""
     _show(_ask(broker, stream, action="forget", speaker=speaker), as_json)
 
 
-def _read(path: Path) -> bytes:
-    from streamclust.sources.arrival import read_bounded
-
-    try:
-        return read_bounded(path)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
-def _ask(broker: BrokerSettings, stream: str, **fields: Any) -> "Reply":
-    from streamclust.agent.client import Client
+def _ask(broker: BrokerSettings, stream: str, /, **fields: Any) -> "Reply":
     from streamclust.agent.messages import Control, build
 
     control = build(Control, fields)
-    with Client(broker) as client:
-        client.require_daemon()
+    with daemon_client(broker) as client:
         return client.request(stream, control)
 
 
 def _show(reply: "Reply", as_json: bool) -> None:
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     if as_json:
-        print(reply.model_dump_json(ensure_ascii=True))
+        print_json([reply])
         return
+    if reply.note:
+        print(printable(f"{reply.note[0].upper()}{reply.note[1:]}."))
     if not reply.speakers:
-        print(f"Stream '{printable(reply.stream)}' has no speakers. --stream chooses another.")
+        fact = "is new, and has" if reply.new_stream else "has"
+        print(f"Stream '{printable(reply.stream)}' {fact} no speakers. --stream chooses another.")
         return
-    table = Table(box=None, pad_edge=False)
-    for column in ("Speaker", "Name", "Segments", "Seconds", "In window", "Last heard", "Radios"):
-        table.add_column(
-            column, justify="right" if column in ("Segments", "Seconds") else "left", overflow="fold"
-        )
-    for each in reply.speakers:
-        cells = [each.speaker, each.name or "", each.segments, f"{each.seconds:.0f}"]
-        cells += ["yes" if each.present else "no", _local_time(each.last_time), ", ".join(each.radios)]
-        table.add_row(*(Text(printable(cell)) for cell in cells))
-    Console().print(table)
-
-
-def _local_time(epoch_seconds: float | None) -> str:
-    if epoch_seconds is None:
-        return ""
-    try:
-        return f"{datetime.fromtimestamp(epoch_seconds):%Y-%m-%d %H:%M}"
-    except (ValueError, OverflowError, OSError):  # a sender's clock can say anything
-        return f"{epoch_seconds:g}"
+    rows = [
+        [
+            each.speaker,
+            each.name or (each.suggested_name and f"(perhaps {each.suggested_name})"),
+            each.segments,
+            f"{each.seconds:.0f}",
+            "yes" if each.present else "no",
+            local_time(each.last_time),
+            ", ".join(each.radios),
+        ]
+        for each in reply.speakers
+    ]
+    columns = "Speaker", "Name", "Segments", "Seconds", "In window", "Last heard", "Radios"
+    print_table(columns, rows, numbers=("Segments", "Seconds"))

@@ -43,11 +43,14 @@ def _speaker_table(clustering: ClusteringEvent, voices: dict[str, Counter[str]])
     numbers = (Column(name, justify="right") for name in ("turns", "seconds", "purity"))
     table = Table("speaker", *numbers, "usable", box=None, padding=(0, 0, 0, 2))
     has_radios = any(speaker.radios for speaker in clustering.speakers)
-    for heading in ["radios"] * has_radios + ["truth"] * bool(voices):
+    has_names = any(speaker.name for speaker in clustering.speakers)
+    for heading in ["name"] * has_names + ["radios"] * has_radios + ["truth"] * bool(voices):
         table.add_column(heading)
     for speaker in sorted(clustering.speakers, key=lambda speaker: -speaker.seconds):
         cells = [speaker.speaker, str(speaker.segments), f"{speaker.seconds:.1f}", f"{speaker.purity:.2f}"]
         cells.append("yes" if speaker.usable else f"no, {(speaker.reason or '').partition(':')[0]}")
+        if has_names:
+            cells.append(speaker.name or "")
         if has_radios:
             cells.append(_first_few(speaker.radios))
         if voices:

@@ -13,7 +13,10 @@ from streamclust.errors import InputError, MissingExtraError
 def train(
     speech: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="SPEECH_DIR...", help="Clean speech, as <speaker>/**/<audio files>."),
+        typer.Argument(
+            metavar="SPEECH_DIR...",
+            help="Clean speech, as <speaker>/**/<audio files>, or a labelled session.",
+        ),
     ] = None,
     *,
     out: Annotated[Path, typer.Option("--out", metavar="MODEL_DIR", help="A new folder for the model.")],
@@ -64,15 +67,20 @@ def train(
             raise MissingExtraError("streamclust train", "train")
     from streamclust.cli.terminal import printable
     from streamclust.model.folder import load_model
+    from streamclust.sources.recording import FORMAT_FILE
     from streamclust.training import fusion, pipeline, recipe
     from streamclust.training.workers import start_workers
 
     if not (speech or as_is):
         raise InputError("give at least one folder of speakers, as SPEECH_DIR or with --as-is")
+    # What the daemon recorded is radio audio, however it is given.
+    recorded = [
+        path for path in speech or () if any((each / FORMAT_FILE).exists() for each in (path, path.parent))
+    ]
     config = pipeline.TrainConfig(
-        speech or (),
+        [path for path in speech or () if path not in recorded],
         out,
-        as_is or (),
+        [*(as_is or ()), *recorded],
         calibrate or (),
         base=load_model(base) if base or onnx else None,
         network=fusion.fetch_network(onnx) if onnx else None,

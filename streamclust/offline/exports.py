@@ -10,7 +10,7 @@ from streamclust.stream.transcript import Transcript
 
 _CSV_COLUMNS = (
     *("stream", "id", "time", "duration", "status", "speaker", "usable", "first_speaker", "confidence"),
-    *("radio_id", "true_speaker", "path", "start", "end", "reason"),
+    *("radio_id", "true_speaker", "path", "start", "end", "reason", "name"),
 )
 
 
@@ -48,7 +48,11 @@ def write_csv(path: Path, transcripts: Mapping[str, Transcript]) -> None:
             for turn in transcript.turns:
                 row = dict(turn.label) | dict(turn.label.source)
                 row |= {"speaker": turn.speaker, "usable": usable.get(turn.speaker or "")}
-                row |= {"first_speaker": turn.label.speaker, "true_speaker": turn.truth}
+                row |= {
+                    "first_speaker": turn.label.speaker,
+                    "true_speaker": turn.truth,
+                    "name": transcript.names.get(turn.speaker or ""),
+                }
                 writer.writerow(
                     {key: guarded(cell) if isinstance(cell, str) else cell for key, cell in row.items()}
                 )

@@ -1,17 +1,17 @@
 """Runs a session through the engine as fast as it goes, with no clock."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cached_property
 
 from streamclust.arrays import Samples
 from streamclust.errors import AudioError
-from streamclust.model.model import Model
 from streamclust.sources.arrival import Arrival, Item
 from streamclust.stream.engine import Stream
-from streamclust.stream.events import Event
+from streamclust.stream.events import Event, Notice
 from streamclust.stream.frontend import embed_segments
+from streamclust.stream.people import People
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 
@@ -20,31 +20,44 @@ _BATCH_LENGTH = 2**21  # bytes of files and samples of their sound, past which n
 
 
 def play(
-    items: Iterable[Item], model: Model, settings: StreamSettings, streams: dict[str, Stream] | None = None
-) -> Iterator[tuple[Event, str | None]]:
+    items: Iterable[Item],
+    people: People,
+    settings: StreamSettings,
+    streams: dict[str, Stream] | None = None,
+    notices: bool = False,
+) -> Iterator[tuple[Event | Notice, str | None]]:
     """Each event and, with a label, the true speaker if it is known. Every stream ends on a clustering.
 
-    The streams are left in `streams`, for a caller who wants more of them than their events.
+    The streams run on the people's model. They are left in `streams`, for a caller who wants more of them
+    than their events. With `notices`, the turns and matches of each clustering come before it.
     """
     streams = {} if streams is None else streams
     unsettled: dict[str, Stream] = {}  # those with a label after their last clustering
+    told: list[Notice] = []
+
+    def with_notices(clusterings: Sequence[Event]) -> list[tuple[Event | Notice, None]]:
+        events: list[Event | Notice] = [*told, *clusterings]
+        told.clear()
+        return [(event, None) for event in events]
+
     for batch in _batches(items):
         segments = [item.segment for item in batch if isinstance(item, Arrival)]
-        embedded = iter(embed_segments(model.extractor, segments))
+        embedded = iter(embed_segments(people.model.extractor, segments))
         for item in batch:
             if item.stream not in streams:
-                streams[item.stream] = Stream(item.stream, model, settings)
+                streams[item.stream] = Stream(item.stream, settings=settings, people=people)
+                streams[item.stream].observers += [told.append] * notices
             stream = unsettled[item.stream] = streams[item.stream]
             if not isinstance(item, Arrival):
                 yield item, None
                 continue
             label, *clusterings = stream.feed(next(embedded))
             yield label, item.speaker
-            for clustering in clusterings:
+            yield from with_notices(clusterings)
+            if clusterings:
                 del unsettled[item.stream]
-                yield clustering, None
     for stream in unsettled.values():
-        yield stream.recluster(), None
+        yield from with_notices([stream.recluster()])
 
 
 class _DecodedOnce(Segment):

@@ -42,6 +42,11 @@ def check_format(folder: Path) -> None:
         raise InputError(f"{folder} was recorded in format {version}: upgrade streamclust to read it")
 
 
+def is_recorded(path: Path) -> bool:
+    """Whether it is the audio of a recording."""
+    return bool(_AUDIO_NAME.fullmatch(path.name)) and (path.parent / FORMAT_FILE).is_file()
+
+
 class SessionRecorder:
     """Thread-safe. Audio is written before its row and removed after it, so the table is always valid."""
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from streamclust.stream.names import (
     check_segment_id,
     check_stream_name,
     check_text,
+    name_key,
 )
 from streamclust.stream.settings import DEFAULT_STREAM
 
@@ -62,6 +62,19 @@ def read_session(
     return Session(recordings, note and f"{path}: {note}")
 
 
+def labelled_files(path: Path) -> dict[str, list[Path]] | None:
+    """The files of a session's table by their `speaker`. None if it is no session with a table."""
+    if not (path.exists() and (table := _table_of(path))):
+        return None
+    files: dict[str, list[Path]] = {}
+    for file in _listed_files(table, DEFAULT_STREAM):
+        if file.speaker:
+            files.setdefault(file.speaker, []).append(file.path)
+    if not files:
+        raise InputError(f"{table} names no speakers: fill in a column 'speaker' for the rows that you know")
+    return files
+
+
 def _table_of(path: Path) -> Path | None:
     if not path.is_dir():
         return path if path.suffix.lower() == ".csv" else None
@@ -85,8 +98,7 @@ def _listed_files(table: Path, stream: str) -> list[AudioFile]:
     spellings: dict[str, str] = {}
     for _, row in rows:
         if name := row.get("speaker"):
-            plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-            row["speaker"] = spellings.setdefault(plain, name)
+            row["speaker"] = spellings.setdefault(name_key(name), name)
     files = [_listed_file(table, line, row, stream) for line, row in rows]
     recorded = (table.parent / FORMAT_FILE).exists()  # by us, so in seconds
     if not recorded and look_like_serial_dates([row["time"] for _, row in rows if "time" in row]):

@@ -10,8 +10,8 @@ from scipy import special
 
 from streamclust.arrays import Floats
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.speakers.gallery import Verification
-from streamclust.speakers.tracking import Match, SameVoice, Turn
+from streamclust.speakers.gallery import SpeakerRecord, Verification
+from streamclust.speakers.tracking import Match, Names, SameVoice, Turn
 
 _PRIOR_ODDS = 0.25  # of one person to a stranger, before the voice is heard
 # More people than this share their odds, or a long list would have a name for every stranger.
@@ -27,6 +27,11 @@ def log_prior(people: int) -> float:
 def needed_score(min_match: float, people: int) -> float:
     """The score that verifies one of so many people, if no other comes near."""
     return float(special.logit(min_match)) - log_prior(people)
+
+
+def names_among(speakers: Mapping[str, SpeakerRecord], scores: SameVoice, min_match: float) -> Names:
+    ids = {id for id, speaker in speakers.items() if speakers[speaker.merged_into or id].called}
+    return Names(ids, scores, needed_score(min_match, len(ids)))
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,9 @@ SAME_VOICE = 7.0  # to join two ids; picking one of n voices takes log(n) more
 RETURNED_VOICE = 7.0  # below it, a returning id is taken back from the segments that got it
 OTHER_VOICE = 0.0  # below it, another voice has crept in under an id that never left
 SETTLED_SEGMENTS = 5  # from before the window, for a voiceprint that can show this
+# Every stray turn is tried against every name, and a stock phrase sounds alike from anyone. So a turn or
+# two need ten times the odds, and less speech than this proves nothing.
+_FEW_TURNS, _FEW_TURNS_MARGIN, _PROVING_SECONDS = 3, np.log(10), 1.2
 
 
 class Turn(Protocol):
@@ -51,6 +54,13 @@ class Names(NamedTuple):
     ids: Set[str]
     scores: SameVoice  # of voices that were heard against those that are known
     needed: float
+
+    def margins(self, heard: Sequence[Voiceprint], known: Sequence[Voiceprint]) -> Floats:
+        """(heard, known): by how far the scores pass what it takes to get a name."""
+        seconds, segments = np.array([(each.speech_seconds, each.segments) for each in heard]).T
+        extra = np.where(seconds < _PROVING_SECONDS, np.inf, _FEW_TURNS_MARGIN * (segments < _FEW_TURNS))
+        margins: Floats = self.scores(heard, known) - (self.needed + extra[:, None])
+        return margins
 
 
 @dataclass
@@ -147,10 +157,11 @@ def _strangers(clusters: Sequence[_Cluster], same_voice: SameVoice, names: Names
     _, pasts, presents = zip(*claims, strict=True)
     strangers = set()
     for (speaker, past, present), score in zip(claims, same_voice(pasts, presents).diagonal(), strict=True):
-        returned = RETURNED_VOICE
         if speaker.id in names.ids:
-            score, returned = names.scores([present], [past]).item(), names.needed
-        if score < (returned if speaker.away else OTHER_VOICE):
+            unlike = (names.margins if speaker.away else names.scores)([present], [past]).item() < 0
+        else:
+            unlike = score < (RETURNED_VOICE if speaker.away else OTHER_VOICE)
+        if unlike:
             strangers.add(speaker.id)
     return strangers
 
@@ -167,7 +178,7 @@ def _choose_owner(
         known = speaker.voiceprint or Voiceprint.pool(own)
         others = cluster.voiceprint(without=speaker.id)
         if speaker.id in names.ids:
-            return bool(names.scores([others], [known])[0, 0] >= names.needed)
+            return bool(names.margins([others], [known])[0, 0] >= 0)
         return bool(same_voice([known], [others])[0, 0] >= SAME_VOICE)
 
     def rank(speaker: SpeakerRecord) -> tuple[bool, bool, bool, int]:
@@ -209,7 +220,7 @@ def _welcome_back(
     heard, known = [each.voiceprint() for each in young], [past for _, past in remembered]
     scores = same_voice(heard, known) - (SAME_VOICE + np.log(len(known)))
     if named := [column for column, (speaker, _) in enumerate(remembered) if speaker.id in names.ids]:
-        scores[:, named] = names.scores(heard, [known[column] for column in named]) - names.needed
+        scores[:, named] = names.margins(heard, [known[column] for column in named])
     while scores.max() >= 0:
         row, column = np.unravel_index(scores.argmax(), scores.shape)
         cluster, (speaker, _) = young[row], remembered[column]

@@ -12,7 +12,7 @@ from streamclust.labels import numbered
 from streamclust.quality.result import ClusteringResult
 from streamclust.speakers.assigner import tempered_belonging
 from streamclust.speakers.gallery import SpeakerRecord, Verification, pooled
-from streamclust.speakers.naming import Watchlist, doubtful_turns, needed_score, set_aside
+from streamclust.speakers.naming import Watchlist, doubtful_turns, names_among, set_aside
 from streamclust.speakers.tracking import Match, Names, SameVoice
 from streamclust.stream.rows import Turn
 
@@ -36,8 +36,7 @@ class Claims:
 
     @cached_property
     def names(self) -> Names:
-        ids = {id for id in self.speakers if self._shown(id).called}
-        return Names(ids, self.scores, needed_score(self.min_match, len(ids)))
+        return names_among(self.speakers, self.scores, self.min_match)
 
     def standings(
         self, match: Match, clustering: ClusteringResult | None, only: Collection[str] | None = None

@@ -1,6 +1,5 @@
 """From an embedded segment to its label on arrival."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.model.model import Model
 from streamclust.speakers.assigner import Assignment, OnlineAssigner
 from streamclust.speakers.gallery import SpeakerRecord
-from streamclust.speakers.naming import needed_score
+from streamclust.speakers.naming import names_among
 from streamclust.speakers.parts import Stretch, voices_among
 from streamclust.speakers.tracking import RETURN_CONFIDENCE
 from streamclust.stream.events import Part
@@ -28,8 +27,6 @@ _PART_CONFIDENCE = 0.8  # for a lesser part to get a known speaker: no re-cluste
 _MIXED_CONFIDENCE = 0.5  # at most, in one label for a segment of several voices
 _NAME_CONFIDENCE = 0.85  # for a first label that carries a name
 _SETTLED_CONFIDENCE = 0.9  # in an unnamed speaker, from which no name is looked for
-# One turn is tried against every name, and a stock phrase sounds alike from anyone: ten times the odds.
-_PROVING_MARGIN, _PROVING_SECONDS = math.log(10), 1.2
 
 
 class Labeller:
@@ -142,24 +139,20 @@ class Labeller:
     def _verified(self, turn: EmbeddedTurn) -> Assignment | None:
         """The named speaker whom this turn alone proves, whatever the window has of that voice."""
         speakers = self._state.speakers
-        if turn.voiceprint.speech_seconds < _PROVING_SECONDS:
-            return None
+        named = (each for each in speakers.values() if (each.name or each.merged_into) and not each.dormant)
         known = {
-            each.id: each.voiceprint
-            for each in speakers.values()
-            if (each.name or (each.merged_into and speakers.shown(each.id).name))
-            and each.voiceprint
-            and not each.dormant
+            each.id: each.voiceprint for each in named if each.voiceprint and speakers.shown(each.id).name
         }
-        if known and (margins := self._margins(turn, [*known.values()])).max() >= _PROVING_MARGIN:
+        if known and (margins := self._margins(turn, [*known.values()])).max() >= 0:
             return Assignment([*known][margins.argmax()], self._state.settings.min_match)
         return None
 
     def _margins(self, turn: EmbeddedTurn, known: Sequence[Voiceprint]) -> Floats:
-        """By how far the verifier's scores pass what a name needs."""
-        names = sum(bool(each.called) for each in self._state.speakers.values())
-        scores: Floats = self._model.backend.scores(self.assigner.adaptation)([turn.voiceprint], known)[0]
-        return scores - needed_score(self._state.settings.min_match, names)
+        state, scores = self._state, self._model.backend.scores(self.assigner.adaptation)
+        margins: Floats = names_among(state.speakers, scores, state.settings.min_match).margins(
+            [turn.voiceprint], known
+        )[0]
+        return margins
 
     def _identify(self, stretch: Stretch, segment: Segment, now: float | None) -> str:
         """The speaker of a lesser part. A new one has no turn, so it starts in the gallery."""

@@ -43,6 +43,7 @@ class Transcript:
     turns: list[TranscriptTurn] = field(default_factory=list)
     checkpoints: list[Checkpoint] = field(default_factory=list)
     clustering: ClusteringEvent | None = None  # the latest
+    names: dict[str, str | None] = field(default_factory=dict)  # as each speaker was last listed
     _labelled: dict[str, TranscriptTurn] = field(default_factory=dict)
     _copies: dict[str | None, list[TranscriptTurn]] = field(default_factory=dict)  # by their original
 
@@ -68,6 +69,7 @@ class Transcript:
     def _take_clustering(self, clustering: ClusteringEvent) -> None:
         ended = clustering.retired != (self.clustering.retired if self.clustering else {})
         self.clustering = clustering
+        self.names |= {speaker.speaker: speaker.name for speaker in clustering.speakers}
         for turn in self.turns if ended else ():  # those that have left the window too
             turn.follow_merges(clustering)
         for id in clustering.labels.keys() & self._labelled.keys():

@@ -8,9 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from streamclust.arrays import Samples
-from streamclust.audio.decode import AUDIO_SUFFIXES, decode
+from streamclust.audio.decode import decode
 from streamclust.audio.limits import SAMPLE_RATE
-from streamclust.errors import AudioError, TrainingError
+from streamclust.errors import AudioError, InputError, TrainingError
+from streamclust.sources.session import labelled_files
+from streamclust.sources.voice_folders import files_by_voice
+from streamclust.stream.names import name_key
 from streamclust.training.workers import Workers
 
 Corpus: TypeAlias = dict[str, list[Samples]]  # each speaker's recordings, as float16
@@ -37,24 +40,19 @@ class Speech:
 
 
 def read_corpus(folders: Sequence[Path], workers: Workers) -> Corpus:
-    """Read `<folder>/<speaker>/**/<audio files>`. One name in two folders is one person."""
+    """From folders of speakers, or from sessions that name theirs. One name in two places is one person."""
     if not folders:
         return {}
     files: dict[str, list[Path]] = {}
     for folder in folders:
-        if not folder.is_dir():
-            raise TrainingError(f"{folder}: no such folder")
-        found = [path for path in sorted(folder.glob("*/**/*")) if _is_audio(path.relative_to(folder))]
-        if not found:
-            raise TrainingError(f"{folder}: no audio files in the layout <speaker>/<audio files>")
-        for path in found:
-            files.setdefault(path.relative_to(folder).parts[0], []).append(path)
+        try:
+            found = labelled_files(folder) or files_by_voice(folder)
+        except InputError as error:
+            raise TrainingError(str(error)) from error
+        for name, paths in found.items():
+            files.setdefault(name_key(name), []).extend(paths)
     recordings = workers.map("Reading speech", _read_speaker, files.values(), len(files))
     return {name: heard for name, heard in zip(files, recordings, strict=True) if heard}
-
-
-def _is_audio(path: Path) -> bool:
-    return path.suffix[1:].lower() in AUDIO_SUFFIXES and not any(part.startswith(".") for part in path.parts)
 
 
 def _read_speaker(paths: list[Path]) -> list[Samples]:

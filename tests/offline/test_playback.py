@@ -1,6 +1,6 @@
 import numpy as np
 
-from streamclust import Arrival, Segment, Stream, StreamSettings, load_model
+from streamclust import Arrival, People, Segment, Stream, StreamSettings
 from streamclust.offline.playback import play
 from streamclust.stream.events import rejected
 from tests.sources.recorders import ffmpeg
@@ -15,7 +15,7 @@ def test_hearing_in_batches_changes_no_event_and_no_voiceprint():
 
     unread, streams = rejected("other", "1", "unreadable"), {}
     items = [unread, *(Arrival(alone.name, segment) for segment in segments)]
-    played = [event for event, _ in play(items, load_model(), StreamSettings(), streams)]
+    played = [event for event, _ in play(items, People(), StreamSettings(), streams)]
 
     assert played[: len(expected) + 1] == [unread, *expected]
     for batched, single in zip(streams[alone.name].window(), alone.window(), strict=True):
@@ -25,5 +25,5 @@ def test_hearing_in_batches_changes_no_event_and_no_voiceprint():
 def test_small_files_of_long_sound_are_not_held_all_at_once():
     flac = ffmpeg(np.zeros(300 * 8000), "-f", "flac")
     waiting = iter([Arrival("a", Segment(flac, id=str(number))) for number in range(32)])
-    next(play(waiting, load_model(), StreamSettings()))
+    next(play(waiting, People(), StreamSettings()))
     assert len(list(waiting)) == 31

@@ -17,18 +17,15 @@ _MAX_ATTEMPTS = 5  # at a message that ends the connection each time, as one pas
 class OutboxPublisher:
     def __init__(self, agent: Agent, topics: Topics) -> None:
         self._agent, self._topics = agent, topics
-        self._posted, self._emptied = asyncio.Event(), asyncio.Event()
+        self._posted, self._emptied = agent.posted, asyncio.Event()
         self._delivered = 0
         # Messages up to this one were under way when a connection ended: they go singly.
         self._suspect_until = 0
         self._attempts = 0
-        agent.observers.append(lambda _: self.wake())
-
-    def wake(self) -> None:
-        self._emptied.clear()
-        self._posted.set()
 
     async def emptied(self) -> None:
+        self._emptied.clear()
+        self._posted.set()
         await self._emptied.wait()
 
     async def deliver(self, connection: Connection) -> None:

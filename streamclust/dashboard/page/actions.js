@@ -1,4 +1,4 @@
-// The dialogs that name, merge and forget a speaker.
+// The dialogs that name, merge and forget a speaker, and take an action back.
 
 import { control } from "./api.js";
 import { byId, hint, html, setText } from "./dom.js";
@@ -7,6 +7,12 @@ import { namesOf } from "./marks.js";
 export function nameSpeaker(view, speaker) {
   const input = html("input", { value: namesOf(view).get(speaker) ?? "", autocomplete: "off" });
   const fields = [html("label", {}, "Name", input), hint("A named voice never expires. Leave it empty for no name.")];
+  const alias = view.speakers.find((known) => known.speaker === speaker).suggested_name;
+  if (alias) {
+    const offer = html("button", { type: "button" }, `Use its radio's alias: ${alias}`);
+    offer.addEventListener("click", () => (input.value = alias));
+    fields.push(offer);
+  }
   const request = () => ({ action: "name", speaker, name: input.value.trim() || null });
   openDialog(view, `Name ${speaker}`, fields, html("button", { class: "primary" }, "Save"), request);
   input.select();
@@ -16,16 +22,27 @@ export function mergeSpeaker(view, speaker) {
   const others = view.speakers.map((known) => known.speaker).filter((id) => id !== speaker);
   const options = others.map((id) => html("option", { value: id }, called(view, id)));
   const select = html("select", { required: "" }, html("option", { value: "" }, "Choose a speaker"), options);
-  const fields = [html("label", {}, "Into", select), hint("The two stay one speaker. This cannot be undone.")];
-  const request = () => ({ action: "merge", speaker, into: select.value });
+  const fields = [html("label", {}, "Into", select), hint("The two stay one speaker, until you undo it.")];
+  const request = () => ({ action: "merge", speaker, into: select.value, ask: true });
   openDialog(view, `Merge ${called(view, speaker)}`, fields, html("button", { class: "primary" }, "Merge"), request);
 }
 
 export function forgetSpeaker(view, speaker) {
-  const warning = "This erases the voice, its name, its turns and their audio. It cannot be undone.";
-  const fields = [html("p", {}, warning), hint("With --record, turns from before the window may stay in the recording.")];
+  const warning = "This erases the voice, its name, its history and its recorded audio. It cannot be undone.";
+  const fields = [html("p", {}, warning)];
   const request = () => ({ action: "forget", speaker });
   openDialog(view, `Forget ${called(view, speaker)}?`, fields, html("button", { class: "danger" }, "Forget"), request);
+}
+
+export function undoAction(view) {
+  const fields = [html("p", {}, `This takes back the last merge, assignment or naming in ${view.stream}.`)];
+  openDialog(view, "Undo?", fields, html("button", { class: "primary" }, "Undo"), () => ({ action: "undo" }));
+}
+
+function confirmMerge(view, question, request) {
+  const submit = html("button", { class: "danger" }, "Merge all the same");
+  openDialog(view, "Are they one person?", [html("p", {}, `${question}.`)], submit, () => ({ ...request, ask: false }));
+  submit.previousElementSibling.focus();
 }
 
 function called(view, speaker) {
@@ -45,13 +62,16 @@ function openDialog(view, title, fields, submit, request) {
     if (submit.getAttribute("aria-disabled")) return;
     submit.setAttribute("aria-disabled", true);
     try {
-      await control(view.stream, request());
-      if (form.isConnected) dialog.close();
+      const sent = request();
+      const { question } = await control(view.stream, sent);
+      if (!form.isConnected) return;
+      if (question) confirmMerge(view, question, sent);
+      else dialog.close();
     } catch (error) {
       setText(failure, error.message);
       submit.removeAttribute("aria-disabled");
     }
   });
   dialog.replaceChildren(form);
-  dialog.showModal();
+  if (!dialog.open) dialog.showModal();
 }

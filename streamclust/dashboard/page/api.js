@@ -18,8 +18,11 @@ export const fetchView = async (stream) => (await ask(`api/view?${new URLSearchP
 export const fetchAudio = async (stream, id) =>
   (await ask(`streams/${encodeURIComponent(stream)}/segments/${encodeURIComponent(id)}.wav`)).blob();
 
-export const control = (stream, request) =>
-  ask(`api/control?${new URLSearchParams({ stream })}`, { method: "POST", body: JSON.stringify(request) });
+export const control = (stream, request) => post(`api/control?${new URLSearchParams({ stream })}`, request);
+
+export const fetchHistory = (query) => post("api/history", query);
+
+const post = async (path, request) => (await ask(path, { method: "POST", body: JSON.stringify(request) })).json();
 
 const PATIENCE_MS = 60_000;
 

@@ -1,8 +1,9 @@
 // The live page: asks the daemon what has changed, and draws the chosen stream again when it has.
 
-import { forgetSpeaker, mergeSpeaker, nameSpeaker } from "./actions.js";
+import { forgetSpeaker, mergeSpeaker, nameSpeaker, undoAction } from "./actions.js";
 import { Refusal, fetchStreams, fetchView, hasToken, setToken } from "./api.js";
 import { byId, html, setText } from "./dom.js";
+import { offerHistory, refreshHistory } from "./history.js";
 import { Pictures, chosenStream } from "./pictures.js";
 import { play, stopUnlessIn } from "./player.js";
 
@@ -67,7 +68,13 @@ for (const type of ["pointerup", "pointercancel", "blur"]) {
   addEventListener(type, () => (pressed = false));
 }
 addEventListener("hashchange", () => wake());
-byId("dialog").addEventListener("close", () => wake());
+byId("dialog").addEventListener("close", () => {
+  wake();
+  refreshHistory();
+});
+byId("undo").hidden = false;
+byId("undo").addEventListener("click", () => undoAction(pictures.view));
+offerHistory();
 
 for (;;) {
   const started = performance.now();

@@ -7,7 +7,8 @@ from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.messages import Control, parse
+from streamclust.agent.messages import Control, DaemonControl, parse
+from streamclust.agent.topics import DAEMON
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
 from streamclust.dashboard.board import Board
@@ -44,6 +45,7 @@ class Routes:
             web.get("/api/streams", self._streams),
             web.get("/api/view", self._view),
             web.post("/api/control", self._control),
+            web.post("/api/history", self._history),
             web.get("/streams/{stream:[^/]+}/segments/{id:.+}.wav", self._audio),
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
@@ -71,12 +73,22 @@ class Routes:
         return web.json_response(text=view.to_json())
 
     async def _control(self, request: web.Request) -> web.Response:
+        return await self._ask(request, Control, None)
+
+    async def _history(self, request: web.Request) -> web.Response:
+        return await self._ask(request, DaemonControl, DAEMON)
+
+    async def _ask(
+        self, request: web.Request, kind: type[Control | DaemonControl], stream: str | None
+    ) -> web.Response:
         if request.content_type != "application/json":  # which no other site's form can send
             raise web.HTTPUnsupportedMediaType(text="the body must be application/json")
         if self._agent.counters.problem:
             raise web.HTTPServiceUnavailable(text=self._agent.counters.problem)
-        reply = await self._agent.request(self._known_stream(request), parse(Control, await request.read()))
-        if not reply.ok:
+        reply = await self._agent.request(
+            stream or self._known_stream(request), parse(kind, await request.read())
+        )
+        if not (reply.ok or reply.question):
             raise web.HTTPBadRequest(text=reply.error)
         return web.json_response(text=reply.to_json())
 
