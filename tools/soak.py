@@ -85,6 +85,8 @@ def main():
             options.window,
             "--quiet-seconds",
             AgentSettings.quiet_seconds,
+            "--history-turns",  # so that it is full in time
+            options.segments // 8,
             "--http",
             "off",
         ]

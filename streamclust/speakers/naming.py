@@ -66,10 +66,17 @@ class Watchlist:
         }
 
 
-def doubtful_turns(turns: Sequence[Turn], belonging: Floats) -> list[Turn]:
-    """Of one named speaker's turns, those that the others do not vouch for. The likeliest holds the name."""
+def doubtful_turns(turns: Sequence[Turn], belonging: Floats, names: Names, known: Voiceprint) -> list[Turn]:
+    """Of one named speaker's turns, those for which neither the others nor the `known` voice vouch.
+
+    The likeliest always stays, to hold the id.
+    """
     pairs, least = zip(turns, belonging, strict=True), min(NAME_CONFIDENCE, belonging.max())
-    return [turn for turn, chance in pairs if chance < least and not turn.pinned]
+    unsure = [turn for turn, chance in pairs if chance < least and not turn.pinned]
+    if not unsure:
+        return []
+    margins = names.margins([turn.voiceprint for turn in unsure], [known])[:, 0]
+    return [turn for turn, margin in zip(unsure, margins, strict=True) if margin < 0]
 
 
 def set_aside(match: Match, doubtful: Sequence[Turn], turns: Sequence[Turn], kept: Collection[str]) -> None:

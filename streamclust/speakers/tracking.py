@@ -81,6 +81,9 @@ class _Cluster:
     def voiceprint(self, without: str | None = None) -> Voiceprint:
         return Voiceprint.pool([turn.voiceprint for turn in self.turns if turn.speaker != without])
 
+    def voiceprint_of(self, speaker: str) -> Voiceprint:
+        return Voiceprint.pool([turn.voiceprint for turn in self.turns if turn.speaker == speaker])
+
     def has_pinned(self, speaker: SpeakerRecord) -> bool:
         return any(turn.pinned and turn.speaker == speaker.id for turn in self.turns)
 
@@ -181,6 +184,13 @@ def _choose_owner(
             return bool(names.margins([others], [known])[0, 0] >= 0)
         return bool(same_voice([known], [others])[0, 0] >= SAME_VOICE)
 
+    def earns_name(speaker: SpeakerRecord, owner: SpeakerRecord) -> bool:
+        """A speaker of several turns does not get a name just by falling into the named one's cluster."""
+        if owner.id not in names.ids or sizes[speaker.id] < _FEW_TURNS:
+            return True
+        own, named = (cluster.voiceprint_of(each.id) for each in (speaker, owner))
+        return bool(names.margins([own], [named])[0, 0] >= 0)
+
     def rank(speaker: SpeakerRecord) -> tuple[bool, bool, bool, int]:
         given = speaker.segments + cluster.first_labels(speaker)
         return speaker.id in curated, speaker.merged_into is None, speaker.name is not None, given
@@ -200,7 +210,8 @@ def _choose_owner(
     for speaker in contenders:
         if speaker is not owner:
             same_family = speaker.merged_into == (owner.merged_into or owner.id)
-            (cluster.apart if speaker.id in curated and not same_family else cluster.absorbed).append(speaker)
+            apart = not same_family and (speaker.id in curated or not earns_name(speaker, owner))
+            (cluster.apart if apart else cluster.absorbed).append(speaker)
 
 
 def _welcome_back(

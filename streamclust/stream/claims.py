@@ -72,25 +72,30 @@ class Claims:
         places: dict[str, list[int]] = defaultdict(list)
         for place, turn in enumerate(self.turns):
             places[match.labels[turn.id]].append(place)
-        named = [
-            id
+        known = {
+            id: voiceprint
             for id in places
-            if self._has_name(shown := self._shown(id), standings) and shown.id not in settled
-        ]
-        if not named:
+            if self._shown(id).id not in settled and (voiceprint := self._known_as(id, standings))
+        }
+        if not known:
             return False
         belonging = tempered_belonging(scorer, numbered(match.labels[turn.id] for turn in self.turns))
         kept = self.names.ids | {id for id, each in self.speakers.items() if each.merged_into}
-        groups = [
-            doubtful_turns([self.turns[place] for place in places[id]], belonging[places[id]]) for id in named
-        ]
-        for doubtful in filter(None, groups):
-            set_aside(match, doubtful, self.turns, kept)
-        return any(groups)
+        changed = False
+        for id, voiceprint in known.items():
+            own = [self.turns[place] for place in places[id]]
+            if doubtful := doubtful_turns(own, belonging[places[id]], self.names, voiceprint):
+                set_aside(match, doubtful, self.turns, kept)
+                changed = True
+        return changed
 
-    @staticmethod
-    def _has_name(speaker: SpeakerRecord, standings: Mapping[str, Standing]) -> bool:
-        return bool(speaker.name or standings[speaker.id].verified)
+    def _known_as(self, id: str, standings: Mapping[str, Standing]) -> Voiceprint | None:
+        """The voice that this speaker's name is for, if it has a name."""
+        shown = self._shown(id)
+        if shown.name:
+            return self.speakers[id].voiceprint or shown.voiceprint
+        verified = standings[shown.id].verified
+        return self.people.voiceprints[verified.person] if verified else None
 
     def _shown(self, id: str) -> SpeakerRecord:
         speaker = self.speakers.get(id) or SpeakerRecord(id=id)  # a stand-in has no record yet

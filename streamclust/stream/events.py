@@ -191,8 +191,10 @@ class KnownSpeaker(Message):
     seconds: float
     radios: list[str]
     last_time: float | None = Field(description="The time of its last segment, in epoch seconds.")
-    person: str | None = Field(default=None, description="Whom it is verified as.")
-    suggested_name: str | None = Field(default=None, description="Its radio's alias, if it has no name.")
+    person: str | None = Field(default=None, exclude_if=_absent, description="Whom it is verified as.")
+    suggested_name: str | None = Field(
+        default=None, exclude_if=_absent, description="Its radio's alias, if it has no name."
+    )
 
 
 class KnownPerson(Message):

@@ -149,10 +149,8 @@ class Labeller:
 
     def _margins(self, turn: EmbeddedTurn, known: Sequence[Voiceprint]) -> Floats:
         state, scores = self._state, self._model.backend.scores(self.assigner.adaptation)
-        margins: Floats = names_among(state.speakers, scores, state.settings.min_match).margins(
-            [turn.voiceprint], known
-        )[0]
-        return margins
+        names = names_among(state.speakers, scores, state.settings.min_match)
+        return names.margins([turn.voiceprint], known).ravel()
 
     def _identify(self, stretch: Stretch, segment: Segment, now: float | None) -> str:
         """The speaker of a lesser part. A new one has no turn, so it starts in the gallery."""

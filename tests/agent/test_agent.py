@@ -43,6 +43,7 @@ async def test_observers_get_each_label_with_its_arrival_and_cannot_stop_the_wor
         ("label", junk),
         ("label", speech),
         ("clustering", None),
+        ("turn", None),
     ]
     assert agent.counters.segments == {"labelled": 1, "rejected": 1}
     assert (agent.counters.latency.count, agent.counters.reclustering.count) == (2, 1)

@@ -102,7 +102,7 @@ async def test_forget_leaves_no_trace_in_the_database_or_its_journal(tmp_path):
 
 @pytest.mark.parametrize("committed", [True, False])
 def test_a_label_that_waited_during_a_forget_is_erased_once_it_is_delivered(tmp_path, committed):
-    with closing(Database(connect(tmp_path / "state.db"))) as store:
+    with closing(Database(connect(tmp_path / "state.db"), 100)) as store:
         work = UnitOfWork(store, Shard(), outbox=True)
         work.emit(Outcome(LabelEvent(stream="fire", id="1", status="labelled", name="Engine Nine")))
         if committed:
@@ -117,7 +117,7 @@ def test_a_label_that_waited_during_a_forget_is_erased_once_it_is_delivered(tmp_
 
 def test_the_outbox_keeps_every_label_but_only_the_latest_clusterings(tmp_path, monkeypatch):
     monkeypatch.setattr(database, "RETAINED_KEPT", 2)
-    with closing(Database(connect(tmp_path / "state.db"))) as store:
+    with closing(Database(connect(tmp_path / "state.db"), 100)) as store:
         for text in "abc":
             store.commit(
                 Batch(
@@ -127,5 +127,5 @@ def test_the_outbox_keeps_every_label_but_only_the_latest_clusterings(tmp_path, 
                     ]
                 )
             )
-    with closing(Database(connect(tmp_path / "state.db"))) as store:
+    with closing(Database(connect(tmp_path / "state.db"), 100)) as store:
         assert "".join(message.payload for message in store.undelivered(0, 10).values()) == "abBcC"

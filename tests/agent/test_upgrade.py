@@ -12,11 +12,12 @@ import sys
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from streamclust import Arrival, Stream, StreamSettings
+from streamclust import Arrival, LabelEvent, Segment, Stream, StreamSettings
 from streamclust.agent.agent import Agent
-from streamclust.agent.messages import Control
+from streamclust.agent.messages import Control, DaemonControl, PeopleControl
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.state import model_copy
 from streamclust.agent.state.folder import open_state
@@ -24,8 +25,10 @@ from streamclust.agent.state.schema import FORMAT_VERSION
 from streamclust.errors import StateError
 from streamclust.model import folder
 from streamclust.model.folder import SHIPPED, load_model, save_model
+from streamclust.sources.recording import SessionRecorder
+from streamclust.sources.session import read_session
 from streamclust.stream.migration import OUTDATED
-from tests.agent.agents import next_event, run_through
+from tests.agent.agents import arrivals, next_event, run_through
 from tests.released.files import (
     manifest_of,
     new_speech,
@@ -34,7 +37,7 @@ from tests.released.files import (
     released_state,
     told,
 )
-from tests.synthetic import conversation
+from tests.synthetic import conversation, turn_wav
 from tests.turns import write_session
 
 FOR_EVER = StreamSettings(forget_after_days=math.inf)  # the fixtures grow older
@@ -125,6 +128,7 @@ async def test_the_upgraded_daemon_recognises_named_merged_and_enrolled_people(s
 async def assert_recognised(state, expected):
     turns = new_speech()
     sent = [Arrival("fire", segment) for _, segment in turns]
+    await run_through([], AgentSettings(FOR_EVER, state=state))  # so that its re-clustering races nothing
     clustering = (await run_through(sent, AgentSettings(FOR_EVER, state=state)))[-1]
     names = {each.speaker: each.name for each in clustering.speakers}
     given = {(who, names[clustering.labels[segment.id]]) for who, segment in turns}
@@ -199,6 +203,43 @@ async def test_forget_also_erases_what_the_first_release_stored_of_the_voice(sta
         assert (await agent.request("fire", Control(action="forget", speaker="Dispatch"))).ok
         left = b"".join(path.read_bytes() for path in state.glob("state.db*"))
     assert [trace for trace in traces if trace in left] == []
+
+
+async def test_the_first_releases_window_is_in_the_history_and_its_recording_within_reach(state, tmp_path):
+    labels = told("default")["clustering"]["labels"]
+    with closing(SessionRecorder(tmp_path / "recording", 2**20)) as recorder:  # nothing notes these files
+        for id in ["long gone", *labels]:
+            label = LabelEvent(stream="fire", id=id, status="labelled")
+            recorder.write(Arrival("fire", Segment(np.zeros(80, np.float32))), label)
+    settings = AgentSettings(FOR_EVER, state=state, record=tmp_path / "recording")
+    async with Agent(asyncio.Queue(), None, settings).running() as agent:
+        before = (await agent.request("_daemon", DaemonControl(action="history"))).turns
+        assert {turn.id for turn in before} == labels.keys()
+        await agent.drain()
+        now = {
+            turn.id: turn.speaker
+            for turn in (await agent.request("_daemon", DaemonControl(action="history"))).turns
+        }
+        reply = await agent.request("fire", Control(action="forget", speaker=now[before[0].id]))
+    assert reply.ok and "1 files that an earlier release recorded are left" in reply.note
+    kept = [item.segment.id for item in read_session(tmp_path / "recording")]
+    assert kept == ["long gone", *(id for id in labels if now[id] != now[before[0].id])]
+
+
+async def test_people_and_corrections_come_through_a_change_of_model(tmp_path, monkeypatch):
+    settings = AgentSettings(state=tmp_path / "state")
+    await run_through(arrivals(3, 6), settings)
+    async with Agent(asyncio.Queue(), None, settings).running() as agent:
+        audio = [turn_wav(0, number) for number in range(20, 24)]
+        await agent.request("_people", PeopleControl(action="enrol", name="Desk", audio_base64=audio))
+        new = (await agent.request("fire", Control(action="assign", segments=["1-1"], to="new"))).speaker
+    later_default(tmp_path / "later", monkeypatch)
+    events = await run_through(arrivals(3, 6, "police"), settings)
+    last = {each.stream: each for each in events if each.type == "clustering"}
+    assert [id for id, speaker in last["fire"].labels.items() if speaker == new] == ["1-1"]
+    assert [each.speaker for each in last["police"].speakers if each.name == "Desk"] == [
+        last["police"].labels["0-0"]
+    ]
 
 
 def test_default_names_the_shipped_model_unless_a_users_model_has_that_name(cli, tmp_path, monkeypatch):

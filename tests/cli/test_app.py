@@ -9,7 +9,21 @@ def test_help_lists_the_commands_and_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "streamclust", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     listed = {line.split()[0] for line in result.stdout.split("Commands:")[1].strip().splitlines()}
-    assert listed == {"demo", "serve", "replay", "send", "mic", "diarize", "speakers", "train"}
+    assert listed == {
+        "demo",
+        "serve",
+        "replay",
+        "send",
+        "mic",
+        "diarize",
+        "speakers",
+        "train",
+        "people",
+        "history",
+        "streams",
+        "backup",
+        "restore",
+    }
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "av", "paho", "sounddevice"}

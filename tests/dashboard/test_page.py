@@ -2,9 +2,11 @@
 
 import re
 import shlex
+from base64 import b64encode
 
 from playwright.sync_api import expect
 
+from streamclust.audio.wav import wav_bytes
 from tests.synthetic import conversation
 from tests.turns import TURN_SECONDS
 
@@ -59,6 +61,9 @@ def test_lanes_appear_and_a_turn_is_played_and_speakers_are_managed(page, broker
     page.get_by_role("button", name=f"Merge {third}", exact=True).click()
     page.get_by_label("Into").select_option(first)
     page.locator("#dialog").get_by_role("button", name="Merge").click()
+    expect(page.locator("#dialog")).to_contain_text("plainly different voices")
+    expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+    page.get_by_role("button", name="Merge all the same").click()
     expect(page.locator(".lane")).to_have_count(len(clustering["speakers"]) - 1)
 
     expect(player).to_be_visible()
@@ -71,6 +76,27 @@ def test_lanes_appear_and_a_turn_is_played_and_speakers_are_managed(page, broker
     expect(page.locator("#status")).to_contain_text("the broker is not connected")
     assert daemon.stop() == 0
     expect(page.locator("#status")).to_contain_text("The daemon does not answer")
+
+
+def test_an_alias_is_offered_the_history_is_searched_and_a_naming_is_undone(page, broker, subscriber, serve):
+    page.goto(address(serve("--http", "127.0.0.1:0")))
+    for number, (voice, samples) in enumerate(conversation(voices=2, turns_each=5)):
+        radio = {"radio_id": 7000 + voice, "radio_alias": f"Engine <{voice}>"}
+        audio = b64encode(wav_bytes(samples)).decode()
+        subscriber.publish("streamclust/fire/segment", {"audio_base64": audio, "id": f"t{number}", **radio})
+    speaker = subscriber.wait("/turn", 10)[1]["speaker"]
+    page.get_by_role("button", name=f"Name {speaker}", exact=True).click()
+    page.get_by_role("button", name="Use its radio's alias: Engine <1>").click()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#speakers")).to_contain_text("Engine <1>")
+
+    page.get_by_label("Who").fill("engine <1>")
+    page.get_by_role("button", name="Search").click()
+    expect(page.locator("#found [data-label=Segment]")).to_have_text(["t9", "t7", "t5", "t3", "t1"])
+    page.get_by_role("button", name="Undo the last change").click()
+    page.locator("#dialog").get_by_role("button", name="Undo").click()
+    expect(page.locator("#search-note")).to_have_text("No turns match.")
+    expect(page.locator("#speakers")).not_to_contain_text("Engine")
 
 
 def test_the_page_asks_for_the_token(page, broker, serve, tmp_path):

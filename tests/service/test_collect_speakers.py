@@ -4,12 +4,14 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from service import collect_speakers
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
+from tests.sources.recorders import message, metadata, write_call
 from tests.synthetic import conversation
-from tools.mosquitto import wait_for
+from tools.mosquitto import free_port, wait_for
 
 
 def files(folder):
@@ -41,6 +43,28 @@ def test_collects_each_usable_speaker_from_the_daemon(broker, subscriber, serve,
             assert subscriber.ask("fire", action="forget", speaker=forgotten)["ok"]
             assert forgotten not in expected()
             wait_for(lambda: files(folder) == expected(), "the file to be removed")
+        finally:
+            consumer.kill()
+
+
+@pytest.mark.parametrize("source", ["--watch", "--trunk-recorder"])
+def test_collects_a_recorders_calls(broker, subscriber, serve, tmp_path, source):
+    folder, calls, port = tmp_path / "voices", tmp_path / "calls", free_port()
+    calls.mkdir()
+    serve(*([source, calls] if source == "--watch" else [source, "tr", "--http", port]))
+    command = [sys.executable, collect_speakers.__file__, "county-101", folder, "--host", "127.0.0.1"]
+    command += ["--port", str(broker.port), "--dashboard", f"http://127.0.0.1:{port}"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as consumer:
+        try:
+            assert consumer.stdout.readline() == b"listening\n"
+            said = [samples for _, samples in conversation(voices=2, turns_each=6)]
+            call, wav = metadata(range(0, 48, 4), [7001, 7002] * 6), wav_bytes(np.concatenate(said))
+            if source == "--watch":
+                write_call(calls, call, wav)
+            else:
+                subscriber.publish("tr/audio", message(call, wav))
+            expected = sorted(wav_bytes(np.concatenate(said[voice::2])) for voice in range(2))
+            wait_for(lambda: sorted(files(folder).values()) == expected, "the speakers' files")
         finally:
             consumer.kill()
 

@@ -76,25 +76,13 @@ def test_the_oldest_go_at_the_cap_across_restarts(tmp_path):
     assert kept == [str(number) for number in range(23 - len(kept), 23)]
 
 
-def test_forget_removes_the_audio_its_copies_and_their_rows(tmp_path, recorder):
-    record(recorder, "gone")
-    record(recorder, "echo", status="duplicate", duplicate_of="gone")
-    record(recorder, "gone", stream="ems")
-    record(recorder, "kept", 1)
-    recorder.forget("fire", ["gone"])
-    assert [(item.stream, item.segment.id) for item in read_session(tmp_path)] == [
-        ("ems", "gone"),
-        ("fire", "kept"),
-    ]
-    assert len(list(tmp_path.glob("*.wav"))) == 2
-
-
-def test_forget_spares_what_had_the_same_id_earlier(tmp_path, recorder):
+def test_a_file_is_removed_with_its_row_and_what_had_the_same_id_stays(tmp_path, recorder):
     record(recorder, "1")
-    record(recorder, "echo", status="duplicate", duplicate_of="1")
+    record(recorder, "1", stream="ems")
     record(recorder, "1", seed=1)
-    recorder.forget("fire", ["1"])
+    recorder.remove({recorder.find("fire", "1").name})
     assert [item.segment.audio for item in read_session(tmp_path)] == [hiss_wav(0.5, 0)] * 2
+    assert len(list(tmp_path.glob("*.wav"))) == 2
 
 
 def test_a_speaker_column_that_the_user_added_survives(tmp_path, recorder):

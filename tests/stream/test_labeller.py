@@ -24,7 +24,7 @@ def test_a_label_says_where_its_sound_is_and_echoes_what_came_with_it():
         **{"type": "label", "schema": 1, "stream": "fire", "id": "a", "time": 1.8e9, "duration": 4.0},
         **{"source": {"topic": "in/a", "start": 2.0, "end": 6.0}, "status": "labelled", "speaker": "S1"},
         **{"revision": 0, "radio_id": "7001", "meta": {"tg": [5]}},
-        **dict.fromkeys(["name", "reason", "sent_id", "duplicate_of", "parts"]),
+        **dict.fromkeys(["name", "reason", "sent_id", "duplicate_of", "parts", "radio_alias"]),
     }
 
 

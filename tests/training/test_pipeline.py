@@ -6,10 +6,11 @@ import pytest
 from streamclust import Segment, Stream
 from streamclust.audio.wav import wav_bytes
 from streamclust.backend.two_covariance import TwoCovariancePlda
-from streamclust.errors import ModelError
+from streamclust.errors import ModelError, TrainingError
 from streamclust.model.conversion import Conversion
 from streamclust.model.folder import CARD, NETWORK, load_model
 from streamclust.quality.purity import purities
+from streamclust.training.corpus import read_corpus
 from streamclust.training.fusion import fetch_network
 from streamclust.training.pipeline import TrainConfig, train
 from streamclust.training.recipe import Recipe
@@ -17,6 +18,7 @@ from streamclust.training.workers import start_workers
 from tests.programs import ffmpeg
 from tests.released.files import released_model
 from tests.speech import conversation, shared_path, turn
+from tests.turns import write_session
 
 TINY = Recipe(
     60, 80, gaussians=16, rank=20, network_dimensions=20, calibration_systems=4, sessions_per_system=3
@@ -97,6 +99,28 @@ def test_a_refit_keeps_the_extractor_and_follows_its_seed(tmp_path, workers):
     assert first.extractor_fingerprint == base.extractor_fingerprint
     assert base.fingerprint != first.fingerprint == again.fingerprint != other.fingerprint
     assert k_of(first) > 0.9
+
+
+def test_a_refit_reads_the_rows_of_a_session_that_name_a_speaker(tmp_path, workers):
+    session = write_session(
+        tmp_path / "session", [(voice, turn(voice, n)) for n in range(4) for voice in range(8, 15)]
+    )
+    table = session / "session.csv"
+    table.write_text(table.read_text().replace("voice-14", "").replace("voice-8", "Voice-8", 1))
+    corpus = read_corpus([session], workers)
+    assert {name: len(each) for name, each in corpus.items()} == {
+        f"voice-{voice}": 4 for voice in range(8, 14)
+    }
+    model = train(TrainConfig([], tmp_path / "model", as_is=[table], base=load_model()), TINY, workers)
+    assert k_of(model) > 0.9
+    stream = Stream(model=model)
+    stream.people.enrol("Desk", [turn(0, number) for number in range(10, 14)])
+    for _, samples in conversation(2, 8):
+        stream.feed(Segment(samples))
+    assert [each.name for each in stream.recluster().speakers] == ["Desk", None]
+    table.write_text("file\n000.wav\n")
+    with pytest.raises(TrainingError, match="names no speakers"):
+        read_corpus([session], workers)
 
 
 def test_a_fused_model_works_and_refuses_a_changed_network(tmp_path, workers):

@@ -1,6 +1,6 @@
 """Measure streamclust's speed, and its accuracy and CPU time beside other diarizers'.
 
-    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only peers,cpu,start,window,load]
+    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only peers,cpu,start,window,load,history]
 
 SESSIONS_DIR is the yardstick's. It needs the `dev` and `benchmark` extras, mosquitto and an idle machine.
 """
@@ -12,14 +12,14 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from tools.benchmark import load, peers, start, window
+from tools.benchmark import history, load, peers, start, window
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name in ("sessions", "speech", "onnx"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--only", default="peers,cpu,start,window,load")
+    parser.add_argument("--only", default="peers,cpu,start,window,load,history")
     args = parser.parse_args()
     parts = {
         "peers": lambda: peers.accuracy(args.sessions, args.onnx),
@@ -27,6 +27,7 @@ def main() -> None:
         "start": lambda: start.measure(args.sessions),
         "window": lambda: window.measure(args.speech),
         "load": lambda: load.measure(args.speech),
+        "history": history.measure,
     }
     blas = next((each.get("architecture") for each in threadpool_info() if each["user_api"] == "blas"), None)
     print(

@@ -98,18 +98,15 @@ class History:
             f"(t.time, t.stream, t.sequence) {'<' if descending else '>'} (:t, :s, :n)": query.after,
         }
         conditions = [condition for condition, value in given.items() if value is not None]
-        # CROSS JOIN fixes the order: a voice's turns lie together, and so do a radio's and a stream's.
-        if query.radio is None and (query.name is not None or query.speaker is not None):
-            tables = "voices s CROSS JOIN voices v CROSS JOIN turns t INDEXED BY turns_of_voice"
+        # CROSS JOIN fixes the order, so that only turns that are wanted are read.
+        by_radio = query.radio is not None
+        if query.name is not None or query.speaker is not None or (by_radio and query.stream is not None):
+            index = "of_voice_on_radio" if by_radio else "of_voice"
+            tables = f"voices s CROSS JOIN voices v CROSS JOIN turns t INDEXED BY turns_{index}"
         else:
-            index = (
-                "of_radio" if query.radio is not None else "by_time" if query.stream is None else "of_stream"
-            )
+            index = "of_radio" if by_radio else "by_time" if query.stream is None else "of_stream"
             tables = f"turns t INDEXED BY turns_{index} CROSS JOIN voices v CROSS JOIN voices s"
         joins = ["v.stream = t.stream", "v.speaker = t.speaker", "s.stream = v.stream", "s.speaker = v.shown"]
-        if query.radio is not None and (query.name is not None or query.speaker is not None):
-            voices = " AND ".join([*joins[2:], *(each for each in conditions if each[0] in "sv")])
-            conditions.insert(0, f"t.speaker IN (SELECT v.speaker FROM voices s, voices v WHERE {voices})")
         rows = self._db.execute(
             f"SELECT {', '.join(f't.{name}' for name in _FIELDS[:-3])}, s.speaker, s.name, s.usable "
             f"FROM {tables} WHERE {' AND '.join(conditions + joins)} "

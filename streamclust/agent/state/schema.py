@@ -35,7 +35,8 @@ CREATE TABLE turns (
 CREATE INDEX turns_by_time ON turns (time);
 CREATE INDEX turns_of_stream ON turns (stream, time);
 CREATE INDEX turns_of_voice ON turns (stream, speaker, time);
-CREATE INDEX turns_of_radio ON turns (radio_id, time, stream, sequence, speaker) WHERE radio_id IS NOT NULL;
+CREATE INDEX turns_of_radio ON turns (radio_id, time) WHERE radio_id IS NOT NULL;
+CREATE INDEX turns_of_voice_on_radio ON turns (stream, speaker, radio_id, time) WHERE radio_id IS NOT NULL;
 CREATE TABLE voices (
     stream TEXT, speaker TEXT, shown TEXT NOT NULL, name TEXT, name_key TEXT, person TEXT, usable INTEGER,
     expires REAL, PRIMARY KEY (stream, speaker)

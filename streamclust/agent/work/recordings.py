@@ -4,7 +4,7 @@ import logging
 import os
 import time
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import closing, nullcontext, suppress
 from pathlib import Path
@@ -22,6 +22,7 @@ from streamclust.stream.events import LabelEvent
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10.0
+_NOBODY = ""  # the speaker of a file with no speech
 
 
 class Recordings:
@@ -34,13 +35,14 @@ class Recordings:
         self.unremoved = 0  # files of forgotten voices
         self.failure: str | None = None  # why the latest segment was not recorded
         self.leftover: str | None = None  # why those files are still there
+        self.unplaced: Counter[str] = Counter()  # each stream's files whose voice was never noted
 
     def write(self, stream: Stream, arrival: Arrival, label: LabelEvent) -> None:
         if self._recorder is None or label.status == "rejected":
             return
         try:
             if path := self._recorder.write(arrival, label):
-                self._note(stream, label.id, path)
+                self._note(stream.name, path, stream.voices_in(label.id) or [(_NOBODY, None)])
             self.failure = None
         except (OSError, StreamclustError) as error:  # the label matters more than its recording
             self.failure = f"segments are not being recorded ({error})"
@@ -66,8 +68,11 @@ class Recordings:
         for name, segments in unnoted.items():
             stream = streams.peek(name)
             for id, path in segments:
-                with suppress(OSError):
-                    self._note(stream, id, path)
+                if voices := stream.voices_in(id):
+                    with suppress(OSError):
+                        self._note(name, path, voices)
+                else:
+                    self.unplaced[name] += 1
 
     def remove(self, files: Iterable[RecordedFile]) -> str | None:
         """Return why some are left, if any are."""
@@ -94,10 +99,9 @@ class Recordings:
             log.error("forgotten audio is still recorded", extra={"files": self.unremoved, "cause": leftover})
         self.leftover, self._next_try = leftover, time.monotonic() + _RETRY_SECONDS if leftover else 0.0
 
-    def _note(self, stream: Stream, id: str, path: Path) -> None:
-        if voices := stream.voices_in(id):
-            file = self._folder, path.name, zlib.crc32(path.read_bytes())
-            self._work.pending.history += [Recorded(*file, stream.name, *voice) for voice in voices]
+    def _note(self, stream: str, path: Path, voices: Iterable[tuple[str, int | None]]) -> None:
+        file = self._folder, path.name, zlib.crc32(path.read_bytes())
+        self._work.pending.history += [Recorded(*file, stream, *voice) for voice in voices]
 
     def _remove_from(self, name: bytes, files: list[RecordedFile]) -> None:
         folder = Path(os.fsdecode(name))

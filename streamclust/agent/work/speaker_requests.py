@@ -52,7 +52,7 @@ class SpeakerRequests:
 
     def _forget(self, live: LiveStream, speaker: str) -> tuple[tuple[str, ...], dict[str, Any]]:
         """The files go before the commit: after a crash between the two, the request comes again."""
-        stream, segments, fields = live.stream, [], {}
+        stream, segments, notes = live.stream, [], []
         self._work.flush()
         try:
             id = stream.find(speaker)
@@ -62,10 +62,14 @@ class SpeakerRequests:
                 raise
         else:
             (person,) = (each.person for each in stream.speakers() if each.speaker == id)
-            fields["note"] = (
-                person and f"{person!r} is still one of the people: people forget removes that too"
-            )
+            if person:
+                notes.append(f"{person!r} is still one of the people, until streamclust people forget")
             segments = stream.forget(id)
+        if count := self._recordings.unplaced[stream.name]:
+            notes.append(
+                f"{count:,} files that an earlier release recorded are left, as their voices are not known"
+            )
+        fields: dict[str, Any] = {"note": "; ".join(notes) or None}
         family = self._history.family(stream.name, id)
         self._work.purge(stream.name)
         self._maintenance.note_revision(live)
