@@ -1,6 +1,6 @@
 """Sends many segments through mosquitto to `streamclust serve`, and shows whether it stops growing.
 
-    python -m tools.soak SPEECH_DIR [--segments 50000] [--streams 2] [--window 2500]
+    python -m tools.soak SPEECH_DIR [--segments 200000] [--streams 2] [--window 2500]
 
 SPEECH_DIR holds <speaker>/**/<audio files>, with more speech than one window needs. The speech is cut
 into turns, which each stream hears over and over under new ids. It fails if a label is missing, or if
@@ -67,7 +67,7 @@ def soak(daemon, subscriber, turns, segments, streams):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("speech", type=Path, metavar="SPEECH_DIR")
-    parser.add_argument("--segments", type=int, default=50_000)
+    parser.add_argument("--segments", type=int, default=200_000)
     parser.add_argument("--streams", type=int, default=2)
     parser.add_argument("--window", type=int, default=StreamSettings.window)
     options = parser.parse_args()

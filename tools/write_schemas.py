@@ -11,6 +11,7 @@ from streamclust.agent.messages import (
     Reply,
     SegmentMessage,
     Status,
+    Summary,
 )
 from streamclust.stream.events import ClusteringEvent, LabelEvent, MatchEvent, TurnEvent
 
@@ -23,6 +24,7 @@ OUTPUTS = {
     "match": MatchEvent,
     "quality": QualityMessage,
     "reply": Reply,
+    "summary": Summary,
     "status": Status,
 }
 

@@ -86,9 +86,7 @@ class Agent:
     async def drain(self) -> None:
         """Return once all that is in the inbox has its label, and a clustering covers it."""
         await self.inbox.join()
-        while await self._visit_one():
-            pass
-        while await self._recluster_one(hurry=True):
+        while await self._visit_one() or await self._recluster_one(hurry=True):
             pass
         await self._commit()
 
@@ -123,6 +121,9 @@ class Agent:
 
     async def undelivered(self, delivered: int, limit: int) -> dict[int, OutboxMessage]:
         return await self._in_worker(self._worker.database.undelivered, delivered, limit)
+
+    async def note_session(self, session: str) -> bool:
+        return await self._in_worker(self._worker.database.note_session, session)
 
     async def watched_since(self, folder: str, backfill: bool) -> float:
         return await self._in_worker(self._worker.database.watched_since, folder, backfill)

@@ -11,7 +11,6 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import zip_longest
 from typing import Any, Self, TypeVar
 
 from paho.mqtt.client import MQTTMessage, MQTTMessageInfo
@@ -19,29 +18,28 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from streamclust.agent.messages import (
     AnyControl,
-    Control,
     DaemonControl,
-    PeopleControl,
     Reply,
     SegmentMessage,
     Status,
     parse,
 )
 from streamclust.agent.mqtt.dial import dial, new_client, refusal
-from streamclust.agent.settings import BrokerSettings, Shard
-from streamclust.agent.topics import DAEMON, PEOPLE, QOS, STATUS, Kind, Topics
+from streamclust.agent.requester import TIMEOUT_SECONDS, Requester
+from streamclust.agent.settings import BrokerSettings
+from streamclust.agent.topics import DAEMON, QOS, STATUS, Kind, Topics
 from streamclust.audio.wav import wav_bytes
-from streamclust.errors import BrokerError, InputError, SpeakerError
-from streamclust.stream.events import ClusteringEvent, Event, LabelEvent, TurnEvent
+from streamclust.errors import BrokerError, InputError
+from streamclust.stream.events import ClusteringEvent, Event, LabelEvent
 from streamclust.stream.names import check_stream_name
 from streamclust.stream.segment import Segment
 
-TIMEOUT_SECONDS = 30.0  # for each answer of the broker or the daemon
+_USUAL_INSTANCES = ("main", "1-of-2", "1-of-3", "1-of-4")
 _Answer = TypeVar("_Answer")
 
 
-class Client:
-    """Use it in a `with` block. Its methods raise BrokerError when an answer does not come."""
+class Client(Requester):
+    """Use it in a `with` block."""
 
     def __init__(self, broker: BrokerSettings, timeout: float = TIMEOUT_SECONDS) -> None:
         self._broker, self._timeout = broker, timeout
@@ -74,12 +72,26 @@ class Client:
     def require_daemon(self, wait: float = 2.0) -> str:
         """The name of an instance that is online, or comes online within `wait` seconds."""
         self._subscribe(self._topics.status("+"), again=True)
+        # On AWS IoT a wildcard gets no retained message.
+        for instance in _USUAL_INSTANCES:
+            if self._online.empty():
+                self._subscribe(self._topics.status(instance), again=True)
         return _take(
             self._online,
             wait,
             f"no daemon is online under {self._broker.prefix}/ at {self._broker.url}: "
             "start one with streamclust serve",
         )
+
+    def is_running(self, instance: str) -> bool:
+        """It must answer too, since a broker that has crashed can keep an old status."""
+        self._subscribe(self._topics.status(instance))
+        self._subscribe(self._topics.of(DAEMON, "reply"))  # by its answer, the retained status has come
+        if self._online.empty():
+            return False
+        # The first release refuses the question, and does not say who it is.
+        replies = self.replies_to(DAEMON, DaemonControl(action="locate"))
+        return any(reply.instance == instance or not reply.ok for reply in replies)
 
     def listen(self, stream: str, *kinds: Kind) -> None:
         """From now on `next_event` gives the stream's "label" or "clustering" events. "+" is every stream."""
@@ -106,54 +118,7 @@ class Client:
         except queue.Empty:
             return None
 
-    def request(self, stream: str, control: Control) -> Reply:
-        """Raise SpeakerError if the daemon declines, unless it only asks a question."""
-        check_stream_name(stream)
-        reply = next(self._replies_to(stream, control))
-        if not (reply.ok or reply.question):
-            raise SpeakerError(reply.error)
-        return reply
-
-    def request_all(self, control: PeopleControl | DaemonControl) -> list[Reply]:
-        """The reply of each instance. Raise SpeakerError if all decline, or if only some carry it out."""
-        replies: dict[Shard, Reply] = {}
-        try:
-            for reply in self._replies_to(PEOPLE if isinstance(control, PeopleControl) else DAEMON, control):
-                replies[shard := Shard.parse(reply.shard or "1/1")] = reply
-                # Only a stream's owner hears of a speaker that it does not have.
-                if len(replies) >= shard.count or (control.action == "add" and not reply.ok):
-                    break
-        except BrokerError as error:
-            if not replies:
-                raise
-            silent = [
-                str(Shard(n, shard.count))
-                for n in range(1, shard.count + 1)
-                if Shard(n, shard.count) not in replies
-            ]
-            raise BrokerError(
-                f"instance {', '.join(silent)} did not answer: the broker keeps the request for its return"
-            ) from error
-        if failed := [reply for reply in replies.values() if not reply.ok]:
-            where = f"instance {failed[0].shard}: " if len(failed) < len(replies) else ""
-            raise SpeakerError(f"{where}{failed[0].error}")
-        return list(replies.values())
-
-    def history(self, query: DaemonControl) -> Iterator[tuple[TurnEvent, str | None]]:
-        """Page after page, from all instances in one order. Each turn comes with its recording, if asked."""
-        while True:
-            found = [
-                pair
-                for reply in self.request_all(query)
-                for pair in zip_longest(reply.turns or (), reply.recordings or ())
-            ]
-            found.sort(key=lambda pair: _place(pair[0]), reverse=query.newest_first)
-            yield from found[: query.limit]
-            if len(found) < query.limit:
-                return
-            query = query.model_copy(update={"after": _place(found[query.limit - 1][0])})
-
-    def _replies_to(self, stream: str, control: AnyControl) -> Iterator[Reply]:
+    def replies_to(self, stream: str, control: AnyControl) -> Iterator[Reply]:
         self._subscribe(self._topics.of(stream, "reply"))
         control = control.model_copy(update={"request_id": uuid.uuid4().hex})
         self._publish(self._topics.of(stream, "control"), control.to_json())
@@ -209,10 +174,6 @@ class Client:
                     self._events.put(parse(ClusteringEvent, message.payload))
                 case (_, "reply", _):
                     self._replies.put(parse(Reply, message.payload))
-
-
-def _place(turn: TurnEvent) -> tuple[float, str, int]:
-    return turn.time or 0.0, turn.stream, turn.sequence
 
 
 def _take(answers: queue.SimpleQueue[_Answer], timeout: float, silence: str) -> _Answer:

@@ -1,4 +1,4 @@
-"""The daemon: an agent between a broker, and perhaps a watched folder, and the broker again."""
+"""The daemon: an agent that is fed by a broker and a watched folder, and publishes to the broker."""
 
 import asyncio
 import logging
@@ -33,21 +33,27 @@ async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
     talkgroups = Talkgroups.parse(settings.group, settings.ignore, settings.system)
     agent = Agent(FairQueue(), settings=settings.agent)  # the intake and the watcher bound what they put in
     agent.observers.append(log_outcome)
-    session = BrokerSession(settings, talkgroups, agent)
+    session = BrokerSession(settings, talkgroups, agent) if settings.broker.enabled else None
     async with AsyncExitStack() as stack:
-        stack.callback(session.intake.backlog.close)
-        await stack.enter_async_context(agent.running(outbox=True, finish=False))
+        if session:
+            stack.callback(session.intake.backlog.close)
+        await stack.enter_async_context(agent.running(outbox=bool(session), finish=False))
         log.info("started", extra={"state": settings.agent.state, "shard": settings.agent.shard})
         watchers = []
         if settings.watch:
             watchers.append(Watching(settings.watch, agent))
             await watchers[0].open(talkgroups, settings.backfill, settings.time_zone)
-        await stack.enter_async_context(background(session.run()))
+        if session:
+            await stack.enter_async_context(background(session.run()))
+        else:
+            log.info("online", extra={"broker": "off"})
         async with background(*(watcher.run() for watcher in watchers)):
             yield agent
-        session.intake.closing = True
+        if session:
+            session.intake.closing = True
         await _finish(agent)
-        await session.leave()
+        if session:
+            await session.leave()
     log.info("stopped")
 
 

@@ -21,6 +21,7 @@ from pydantic import (
 )
 from pydantic_core import from_json
 
+from streamclust.agent.topics import DAEMON, PEOPLE
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import InputError
 from streamclust.sources.cells import check_seconds
@@ -248,6 +249,7 @@ class Reply(Message):
     turns: list[TurnEvent] | None = _optional("For history.")
     recordings: list[Text | None] | None = _optional("For history: the path of each turn's recorded audio.")
     state: Text | None = _optional("For locate: the state folder.")
+    instance: str | None = _optional("For locate: its name.")
     http: str | None = _optional("For locate: the dashboard's address.")
 
 
@@ -260,6 +262,19 @@ class QualityMessage(Quality):
     @classmethod
     def of(cls, clustering: ClusteringEvent) -> Self:
         return cls(stream=clustering.stream, revision=clustering.revision, **dict(clustering.quality))
+
+
+class Summary(Message):
+    """A stream at a glance, for Home Assistant."""
+
+    stream: str
+    speaker: str | None = Field(default=None, description="Of its last turn.")
+    name: str | None = None
+    k: float | None = None
+    usable: bool = False
+    problem: Text | None = Field(
+        default=None, description="Of the daemon, or why the last segment was rejected."
+    )
 
 
 class Status(Message):
@@ -301,6 +316,13 @@ def parse(kind: type[_Parsed], payload: bytes | bytearray) -> _Parsed:
         return kind.model_validate_json(payload.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         raise _explained(error) from error
+
+
+def parse_control(stream: str, payload: bytes) -> AnyControl:
+    """Of the kind that this stream, or the name in its place, takes."""
+    if stream == PEOPLE:
+        return parse(PeopleControl, payload)
+    return parse(DaemonControl, payload) if stream == DAEMON else parse(Control, payload)
 
 
 def build(kind: type[_Parsed], fields: dict[str, Any]) -> _Parsed:

@@ -36,6 +36,8 @@ class BrokerSettings:
     key_file: Path | None = None
 
     def __post_init__(self) -> None:
+        if not self.enabled:
+            return
         # No message here repeats the URL, which may hold a password.
         try:
             parts = urlsplit(self.url)
@@ -60,6 +62,10 @@ class BrokerSettings:
         if self.key_file and not self.cert_file:
             raise InputError("--key-file needs a --cert-file")
         _check_topic("the prefix", self.prefix)
+
+    @property
+    def enabled(self) -> bool:
+        return self.url.strip().lower() not in ("off", "false")  # YAML turns an unquoted off into false
 
     @property
     def host(self) -> str:
@@ -141,6 +147,8 @@ class DaemonSettings:
     ignore: tuple[str, ...] = ()
     backlog_bytes: int = 64 * 2**20  # of messages that wait in memory
     spool_bytes: int = 2**30  # of those that wait on disk beyond that
+    home_assistant: bool = False
+    mqtt_5: bool = True  # try it before 3.1.1
     system: tuple[str, ...] = ()  # as Talkgroups.parse takes them
     time_zone: tzinfo | None = None  # of the times in the watched files' names
 
@@ -149,6 +157,8 @@ class DaemonSettings:
             raise InputError(f"an instance name is 1 to 64 letters, digits, '.', '_' or '-': {self.name!r}")
         if self.trunk_recorder is not None:
             _check_topic("trunk-recorder's base topic", self.trunk_recorder.removesuffix("/"))
+        if not self.broker.enabled and (self.trunk_recorder or self.home_assistant):
+            raise InputError("--trunk-recorder and --home-assistant need a broker, and --broker is off")
         if self.backfill and self.watch is None:
             raise InputError("--backfill needs a folder to --watch")
 

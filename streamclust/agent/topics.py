@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 Kind: TypeAlias = Literal[
-    "audio", "segment", "control", "label", "clustering", "quality", "reply", "turn", "match"
+    "audio", "segment", "control", "label", "clustering", "quality", "reply", "turn", "match", "summary"
 ]
 
 QOS = 1
+# Messages that the broker may hand over unacknowledged. It drops only those that it must hold back.
+RECEIVE_MAXIMUM = 20_000
 RETAINED: tuple[Kind, ...] = ("clustering", "quality")
 STATUS = "_status"
 PEOPLE, DAEMON = EVERY_INSTANCE = "_people", "_daemon"  # in place of a stream, for requests that all answer
@@ -30,7 +32,13 @@ class Topics:
         return f"{self.prefix}/{STATUS}/{instance}"
 
     def inputs(self) -> list[str]:
-        return [self.of("+", "audio") + "/#", self.of("+", "segment"), self.of("+", "control")]
+        """On AWS IoT `a/#` does not match `a`. Elsewhere it does, and an overlap would bring copies."""
+        audio = [self.of("+", "audio") + id for id in ("", "/+", "/+/+", "/+/+/+/#")]
+        return [*audio, self.of("+", "segment"), self.of("+", "control")]
+
+    def former_inputs(self) -> list[str]:
+        """What the broker's session of an earlier release has in their place."""
+        return [self.of("+", "audio") + "/#"]
 
     def parse(self, topic: str) -> Address | None:
         """None for a topic that is not of the form <prefix>/<stream>/<kind>[/<id>]."""

@@ -98,6 +98,7 @@ class Watching:
         while True:
             for delivery in await asyncio.to_thread(self._poll):
                 await self._agent.inbox.put(delivery)
+            self._agent.counters.note_trouble("watching", self.watcher.problem)
             if time.monotonic() - pruned > _PRUNE_SECONDS:
                 await self.prune()
                 pruned = time.monotonic()

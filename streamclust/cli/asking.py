@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,24 +11,56 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from streamclust.agent.settings import BrokerSettings
+from streamclust.cli.broker_options import with_broker_options, with_options
+from streamclust.cli.http_options import HttpTokenOption
+from streamclust.cli.secrets import read_secret
 from streamclust.cli.terminal import printable
+from streamclust.dashboard.settings import DEFAULT_ADDRESS, TOKEN_VARIABLE
 from streamclust.errors import InputError, SpeakerError
 
 if TYPE_CHECKING:
-    from streamclust.agent.client import Client
+    from streamclust.agent.requester import Requester
     from streamclust.stream.events import Message
 
 AudioFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Audio of this one voice.")]
 JsonLines = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
 
-@contextmanager
-def daemon_client(broker: BrokerSettings) -> Iterator["Client"]:
-    from streamclust.agent.client import Client
+@dataclass(frozen=True)
+class Daemon:
+    """How to reach it."""
 
-    with Client(broker) as client:
-        client.require_daemon()
-        yield client
+    broker: BrokerSettings
+    dashboard: str | None
+    token_file: Path | None
+
+    @contextmanager
+    def connected(self) -> Iterator["Requester"]:
+        from streamclust.agent.client import Client
+        from streamclust.agent.requester import DashboardClient
+
+        if self.dashboard or not self.broker.enabled:
+            token = read_secret(self.token_file, TOKEN_VARIABLE)
+            yield DashboardClient(self.dashboard or f"http://{DEFAULT_ADDRESS}", token)
+            return
+        with Client(self.broker) as client:
+            client.require_daemon()
+            yield client
+
+
+@with_broker_options
+def _daemon(
+    broker: BrokerSettings,
+    dashboard: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Ask the daemon at its dashboard, and not through a broker."),
+    ] = None,
+    http_token_file: HttpTokenOption = None,
+) -> Daemon:
+    return Daemon(broker, dashboard, http_token_file)
+
+
+with_daemon_options = with_options("daemon", _daemon)
 
 
 @contextmanager

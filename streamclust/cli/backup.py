@@ -5,18 +5,17 @@ from typing import Annotated
 
 import typer
 
-from streamclust.agent.settings import BrokerSettings, default_state
-from streamclust.cli.asking import daemon_client
-from streamclust.cli.broker_options import with_broker_options
+from streamclust.agent.settings import default_state
+from streamclust.cli.asking import Daemon, with_daemon_options
 from streamclust.cli.terminal import printable
 from streamclust.errors import BrokerError, StateError
 
 File = Annotated[Path, typer.Argument(metavar="FILE")]
 
 
-@with_broker_options
+@with_daemon_options
 def backup(
-    broker: BrokerSettings,
+    daemon: Daemon,
     file: File,
     state: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The state folder. Without it, the daemon is asked.")
@@ -25,7 +24,7 @@ def backup(
     """Copy the daemon's state into one file, while it runs. Run it on the daemon's machine."""
     from streamclust.agent.state.backup import back_up
 
-    back_up(state := state or _ask_for_state(broker), file)
+    back_up(state := state or _ask_for_state(daemon), file)
     print(printable(f"Copied {state} to {file}. It holds voiceprints: keep it private."))
 
 
@@ -43,11 +42,11 @@ def restore(
     print(printable(f"Restored {file} to {state}."))
 
 
-def _ask_for_state(broker: BrokerSettings) -> Path:
+def _ask_for_state(daemon: Daemon) -> Path:
     from streamclust.agent.messages import DaemonControl
 
     try:
-        with daemon_client(broker) as client:
+        with daemon.connected() as client:
             replies = client.request_all(DaemonControl(action="locate"))
     except BrokerError as error:
         raise BrokerError(f"{error}; or give --state, which needs no daemon") from error

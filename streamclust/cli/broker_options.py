@@ -4,19 +4,20 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
 from streamclust.agent.settings import BrokerSettings
 from streamclust.cli.secrets import read_secret
 
+_Command: TypeAlias = Callable[..., Any]
 _PASSWORD_VARIABLE = "STREAMCLUST_PASSWORD"
 
 
 def _broker_settings(
     broker: Annotated[
-        str, typer.Option(metavar="URL", help="mqtt://[USER@]HOST[:PORT], or mqtts:// for TLS.")
+        str, typer.Option(metavar="URL", help="mqtt://[USER@]HOST[:PORT], mqtts:// for TLS, or off.")
     ] = BrokerSettings.url,
     prefix: Annotated[str, typer.Option(metavar="TOPIC", help="What every topic begins with.")] = (
         BrokerSettings.prefix
@@ -35,17 +36,24 @@ def _broker_settings(
     return BrokerSettings(broker, prefix, username, password or None, ca_file, cert_file, key_file)
 
 
-def with_broker_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `broker: BrokerSettings` with the options that fill it."""
-    options = inspect.signature(_broker_settings).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "broker"]
+def with_options(parameter: str, fill: Callable[..., Any]) -> Callable[[_Command], _Command]:
+    """Replace a command's parameter with the options of the function that fills it."""
+    options = inspect.signature(fill).parameters
 
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        broker = _broker_settings(**{name: values.pop(name) for name in options})
-        command(broker=broker, **values)
+    def decorate(command: _Command) -> _Command:
+        own = [each for each in inspect.signature(command).parameters.values() if each.name != parameter]
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *options.values())]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+        @functools.wraps(command)
+        def run(**values: Any) -> Any:
+            filled = fill(**{name: values.pop(name) for name in options})
+            return command(**{parameter: filled}, **values)
+
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *options.values())]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+with_broker_options = with_options("broker", _broker_settings)

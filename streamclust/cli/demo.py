@@ -33,7 +33,8 @@ def demo(
     It starts a broker, the daemon and its dashboard on loopback, and keeps nothing. When its output
     is not a terminal, it makes no pauses and ends by itself.
     """
-    from streamclust.agent.client import TIMEOUT_SECONDS, Client
+    from streamclust.agent.client import Client
+    from streamclust.agent.requester import TIMEOUT_SECONDS
     from streamclust.agent.settings import AgentSettings
     from streamclust.cli.commentary import Commentary
     from streamclust.cli.embedded import embedded_daemon

@@ -48,8 +48,8 @@ async def _run(
         address = f"{_HOST}:{probe.getsockname()[1]}"
     broker = Broker({"listeners": {"default": {"bind": address}}, "plugins": _ANYONE})
     await broker.start()
-    settings, stop = DaemonSettings(BrokerSettings(f"mqtt://{address}"), agent), asyncio.Event()
-    daemon = asyncio.create_task(run_daemon(settings, stop, dashboard(http, settings.broker)))
+    settings, stop = DaemonSettings(BrokerSettings(f"mqtt://{address}"), agent, mqtt_5=False), asyncio.Event()
+    daemon = asyncio.create_task(run_daemon(settings, stop, dashboard(http, settings)))
     listening.set_result(settings.broker)
     await asyncio.to_thread(leaving.wait)
     stop.set()

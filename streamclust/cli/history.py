@@ -9,9 +9,7 @@ from typing import Annotated
 
 import typer
 
-from streamclust.agent.settings import BrokerSettings
-from streamclust.cli.asking import JsonLines, daemon_client, local_time, print_json, print_table
-from streamclust.cli.broker_options import with_broker_options
+from streamclust.cli.asking import Daemon, JsonLines, local_time, print_json, print_table, with_daemon_options
 from streamclust.cli.terminal import printable
 from streamclust.errors import InputError
 
@@ -20,9 +18,9 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 _TIMES = "A date such as 2027-01-15 08:00, epoch seconds, today, yesterday, or 2h or 3d ago."
 
 
-@with_broker_options
+@with_daemon_options
 def history(
-    broker: BrokerSettings,
+    daemon: Daemon,
     stream: Annotated[
         str | None, typer.Option("--stream", metavar="NAME", help="Of this stream only.")
     ] = None,
@@ -56,7 +54,7 @@ def history(
     query = build(
         DaemonControl, filters | {"action": "history", "since": _time(since), "until": _time(until)}
     )
-    with daemon_client(broker) as client:
+    with daemon.connected() as client:
         turns = (turn for turn, _ in client.history(query))
         turns = (turn for turn in reversed([*islice(turns, limit)])) if limit else turns
         if json:
@@ -78,12 +76,12 @@ def history(
                 print("No turns match.")
 
 
-@with_broker_options
-def streams(broker: BrokerSettings, json: JsonLines = False) -> None:
+@with_daemon_options
+def streams(daemon: Daemon, json: JsonLines = False) -> None:
     """Show every stream, and how it is doing."""
     from streamclust.agent.messages import DaemonControl
 
-    with daemon_client(broker) as client:
+    with daemon.connected() as client:
         replies = client.request_all(DaemonControl(action="streams"))
     found = sorted((each for reply in replies for each in reply.streams or ()), key=lambda each: each.stream)
     if json:

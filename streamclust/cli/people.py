@@ -6,9 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from streamclust.agent.settings import BrokerSettings
-from streamclust.cli.asking import AudioFiles, JsonLines, daemon_client, enrolling, print_json, print_table
-from streamclust.cli.broker_options import with_broker_options
+from streamclust.cli.asking import (
+    AudioFiles,
+    Daemon,
+    JsonLines,
+    enrolling,
+    print_json,
+    print_table,
+    with_daemon_options,
+)
 from streamclust.cli.speakers import InStream
 from streamclust.cli.terminal import complain
 from streamclust.errors import InputError, SpeakerError
@@ -24,24 +30,24 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 @people.command("list")
-@with_broker_options
-def list_people(broker: BrokerSettings, as_json: JsonLines = False) -> None:
+@with_daemon_options
+def list_people(daemon: Daemon, as_json: JsonLines = False) -> None:
     """Show every person."""
-    _ask(broker, as_json, action="list")
+    _ask(daemon, as_json, action="list")
 
 
 @people.command()
-@with_broker_options
-def enrol(broker: BrokerSettings, name: Name, files: AudioFiles, as_json: JsonLines = False) -> None:
+@with_daemon_options
+def enrol(daemon: Daemon, name: Name, files: AudioFiles, as_json: JsonLines = False) -> None:
     """Learn a person's voice from recordings, or more of it."""
     with enrolling(files) as audio:
-        _ask(broker, as_json, action="enrol", name=name, audio_base64=audio)
+        _ask(daemon, as_json, action="enrol", name=name, audio_base64=audio)
 
 
 @people.command()
-@with_broker_options
+@with_daemon_options
 def add(
-    broker: BrokerSettings,
+    daemon: Daemon,
     name: Name,
     speaker: Annotated[
         str, typer.Option("--speaker", metavar="SPEAKER", help="An id such as S3, or a name.")
@@ -50,35 +56,35 @@ def add(
     as_json: JsonLines = False,
 ) -> None:
     """Learn a person's voice from a stream's speaker."""
-    _ask(broker, as_json, action="add", name=name, stream=stream, speaker=speaker)
+    _ask(daemon, as_json, action="add", name=name, stream=stream, speaker=speaker)
 
 
 @people.command()
-@with_broker_options
+@with_daemon_options
 def rename(
-    broker: BrokerSettings,
+    daemon: Daemon,
     name: Name,
     new_name: Annotated[str, typer.Argument(metavar="NEW_NAME")],
     as_json: JsonLines = False,
 ) -> None:
     """Give a person another name, on every stream."""
-    _ask(broker, as_json, action="rename", name=name, to=new_name)
+    _ask(daemon, as_json, action="rename", name=name, to=new_name)
 
 
 @people.command()
-@with_broker_options
-def forget(broker: BrokerSettings, name: Name, as_json: JsonLines = False) -> None:
+@with_daemon_options
+def forget(daemon: Daemon, name: Name, as_json: JsonLines = False) -> None:
     """Remove a person, and their matches on every stream. The speakers stay, without the name."""
-    _ask(broker, as_json, action="forget", name=name)
+    _ask(daemon, as_json, action="forget", name=name)
 
 
 @people.command()
-@with_broker_options
-def share(broker: BrokerSettings) -> None:
+@with_daemon_options
+def share(daemon: Daemon) -> None:
     """Have several instances pass their people on to each other, as after adding one."""
     from streamclust.agent.messages import PeopleControl
 
-    with daemon_client(broker) as client:
+    with daemon.connected() as client:
         client.request_all(PeopleControl(action="share"))
 
 
@@ -99,11 +105,11 @@ def read_people(folder: Path, model: "Model") -> "People":
     return found
 
 
-def _ask(broker: BrokerSettings, as_json: bool, /, **fields: Any) -> None:
+def _ask(daemon: Daemon, as_json: bool, /, **fields: Any) -> None:
     from streamclust.agent.messages import PeopleControl, build
 
     control = build(PeopleControl, fields)
-    with daemon_client(broker) as client:
+    with daemon.connected() as client:
         replies = client.request_all(control)
     everyone = {each.name: each for reply in replies for each in reply.people or ()}
     known_to = Counter(each.name for reply in replies for each in reply.people or ())

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from time import monotonic, sleep
 
-from streamclust.agent.client import TIMEOUT_SECONDS, Client
+from streamclust.agent.client import Client
+from streamclust.agent.requester import TIMEOUT_SECONDS
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.errors import AudioError, BrokerError
 from streamclust.sources.arrival import Arrival, Item

@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings, Shard, default_state
 from streamclust.cli.broker_options import with_broker_options
-from streamclust.cli.http_options import HttpOption, HttpTokenOption, http_port
+from streamclust.cli.http_options import HttpOption, HttpTokenOption, UploadKeyOption, http_port, upload_key
 from streamclust.cli.options import (
     GroupOption,
     IgnoreOption,
@@ -24,11 +24,12 @@ from streamclust.cli.options import (
     WindowOption,
 )
 from streamclust.dashboard.settings import DEFAULT_ADDRESS
+from streamclust.errors import InputError
 from streamclust.stream.settings import StreamSettings
 
 _OPTION_GROUPS = {
-    "The broker": "broker prefix username password_file ca_file cert_file key_file",
-    "Radio recorders": "trunk_recorder watch backfill group ignore system time_zone",
+    "The broker": "broker prefix username password_file ca_file cert_file key_file home_assistant",
+    "Radio recorders": "upload_key_file trunk_recorder watch backfill group ignore system time_zone",
     "Labelling": "model method window min_k min_match quiet_seconds",
     "What is stored": "state forget_after_days history_turns record record_megabytes",
     "The dashboard": "http http_token_file",
@@ -64,6 +65,10 @@ def serve(
         Path | None,
         typer.Option(metavar="DIR", help="Where speakers are remembered.", show_default=str(default_state())),
     ] = None,
+    home_assistant: Annotated[
+        bool, typer.Option("--home-assistant", help="Announce each stream to Home Assistant.")
+    ] = False,
+    upload_key_file: UploadKeyOption = None,
     trunk_recorder: Annotated[
         str | None,
         typer.Option(
@@ -113,7 +118,7 @@ def serve(
     log_format: Annotated[LogFormat, typer.Option(help="key=value pairs, or JSON.")] = LogFormat.TEXT,
     log_level: Annotated[LogLevel, typer.Option(help="At info, every event has a line.")] = LogLevel.INFO,
 ) -> None:
-    """Label the audio that arrives over MQTT, until stopped."""
+    """Label the audio that arrives over MQTT, by upload or in a folder, until stopped."""
     stream = StreamSettings(
         method=method, window=window, min_k=min_k, min_match=min_match, forget_after_days=forget_after_days
     )
@@ -132,6 +137,7 @@ def serve(
         broker,
         agent,
         instance=instance,
+        home_assistant=home_assistant,
         trunk_recorder=trunk_recorder,
         watch=watch,
         backfill=backfill,
@@ -144,5 +150,8 @@ def serve(
     from streamclust.cli.dashboard import dashboard
 
     with http_port(http, http_token_file) as port:
-        beside = dashboard(port, broker)
+        key = upload_key(upload_key_file, port)
+        if not (broker.enabled or watch or key):
+            raise InputError("with --broker off no audio can arrive: give --upload-key-file or --watch")
+        beside = dashboard(port, settings, key)
         run_until_signalled(settings, log_level.upper(), log_json=log_format is LogFormat.JSON, beside=beside)

@@ -6,10 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from streamclust.agent.settings import BrokerSettings
-from streamclust.cli.asking import AudioFiles, daemon_client, enrolling, local_time, print_json, print_table
-from streamclust.cli.broker_options import with_broker_options
-from streamclust.cli.http_options import HttpTokenOption
+from streamclust.cli.asking import (
+    AudioFiles,
+    Daemon,
+    enrolling,
+    local_time,
+    print_json,
+    print_table,
+    with_daemon_options,
+)
 from streamclust.cli.terminal import complain, printable
 from streamclust.stream.settings import DEFAULT_STREAM
 
@@ -26,29 +31,29 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the daemon's reply a
 
 
 @speakers.command("list")
-@with_broker_options
-def list_speakers(broker: BrokerSettings, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False) -> None:
+@with_daemon_options
+def list_speakers(daemon: Daemon, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False) -> None:
     """Show every speaker that the stream remembers."""
-    _show(_ask(broker, stream, action="list"), as_json)
+    _show(_ask(daemon, stream, action="list"), as_json)
 
 
 @speakers.command()
-@with_broker_options
+@with_daemon_options
 def name(
-    broker: BrokerSettings,
+    daemon: Daemon,
     speaker: Speaker,
     name: Annotated[str, typer.Argument(metavar="NAME", help='"" takes the name away.')],
     stream: InStream = DEFAULT_STREAM,
     as_json: AsJson = False,
 ) -> None:
     """Name a speaker. A named voice never expires."""
-    _show(_ask(broker, stream, action="name", speaker=speaker, name=name or None), as_json)
+    _show(_ask(daemon, stream, action="name", speaker=speaker, name=name or None), as_json)
 
 
 @speakers.command()
-@with_broker_options
+@with_daemon_options
 def enrol(
-    broker: BrokerSettings,
+    daemon: Daemon,
     name: Annotated[str, typer.Argument(metavar="NAME")],
     files: AudioFiles,
     stream: InStream = DEFAULT_STREAM,
@@ -56,16 +61,16 @@ def enrol(
 ) -> None:
     """Teach one stream a named voice, best from audio of the same radios."""
     with enrolling(files) as audio:
-        reply = _ask(broker, stream, action="enrol", name=name, audio_base64=audio)
+        reply = _ask(daemon, stream, action="enrol", name=name, audio_base64=audio)
     if reply.new_stream:
         complain(f"stream {stream!r} is new: it has had no audio yet. streamclust streams lists the others")
     _show(reply, as_json)
 
 
 @speakers.command()
-@with_broker_options
+@with_daemon_options
 def merge(
-    broker: BrokerSettings,
+    daemon: Daemon,
     speaker: Speaker,
     into: Annotated[str, typer.Argument(metavar="INTO", help="The speaker that remains.")],
     stream: InStream = DEFAULT_STREAM,
@@ -76,67 +81,62 @@ def merge(
 ) -> None:
     """Say that two speakers are one person."""
     request = {"action": "merge", "speaker": speaker, "into": into}
-    reply = _ask(broker, stream, ask=sys.stdin.isatty() and not yes, **request)
+    reply = _ask(daemon, stream, ask=sys.stdin.isatty() and not yes, **request)
     if reply.question:
         typer.confirm(f"{printable(reply.question)}. Merge them all the same?", abort=True, err=True)
-        reply = _ask(broker, stream, **request)
+        reply = _ask(daemon, stream, **request)
     _show(reply, as_json)
 
 
 @speakers.command()
-@with_broker_options
+@with_daemon_options
 def assign(
-    broker: BrokerSettings,
+    daemon: Daemon,
     segments: Annotated[list[str], typer.Argument(metavar="SEGMENT...", help="Their ids, as in history.")],
     to: Annotated[str, typer.Option("--to", metavar="SPEAKER|new", help="Whose they really are.")],
     stream: InStream = DEFAULT_STREAM,
     as_json: AsJson = False,
 ) -> None:
     """Move segments to another speaker, for good. Those like them follow."""
-    _show(_ask(broker, stream, action="assign", segments=segments, to=to), as_json)
+    _show(_ask(daemon, stream, action="assign", segments=segments, to=to), as_json)
 
 
 @speakers.command()
-@with_broker_options
-def undo(broker: BrokerSettings, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False) -> None:
+@with_daemon_options
+def undo(daemon: Daemon, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False) -> None:
     """Take back the stream's last merge, assignment or naming."""
-    _show(_ask(broker, stream, action="undo"), as_json)
+    _show(_ask(daemon, stream, action="undo"), as_json)
 
 
 @speakers.command()
-@with_broker_options
+@with_daemon_options
 def export(
-    broker: BrokerSettings,
+    daemon: Daemon,
     speaker: Speaker,
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="A new or empty folder.")],
     stream: InStream = DEFAULT_STREAM,
-    dashboard: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="Where to fetch audio, if that takes a token or another host."),
-    ] = None,
-    http_token_file: HttpTokenOption = None,
 ) -> None:
     """Write a speaker's voiceprint, turns and kept audio, for a verifier of your own."""
     from streamclust.cli.export import export_speaker
 
-    with daemon_client(broker) as client:
-        print(printable(export_speaker(client, stream, speaker, out, dashboard, http_token_file)))
+    with daemon.connected() as client:
+        print(printable(export_speaker(client, stream, speaker, out)))
 
 
 @speakers.command()
-@with_broker_options
+@with_daemon_options
 def forget(
-    broker: BrokerSettings, speaker: Speaker, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False
+    daemon: Daemon, speaker: Speaker, stream: InStream = DEFAULT_STREAM, as_json: AsJson = False
 ) -> None:
     """Remove a voice for good: its voiceprints, name, history and recorded audio."""
-    _show(_ask(broker, stream, action="forget", speaker=speaker), as_json)
+    _show(_ask(daemon, stream, action="forget", speaker=speaker), as_json)
 
 
-def _ask(broker: BrokerSettings, stream: str, /, **fields: Any) -> "Reply":
+def _ask(daemon: Daemon, stream: str, /, **fields: Any) -> "Reply":
     from streamclust.agent.messages import Control, build
 
     control = build(Control, fields)
-    with daemon_client(broker) as client:
+    with daemon.connected() as client:
         return client.request(stream, control)
 
 

@@ -1,6 +1,5 @@
-"""The daemon's condition, for a supervisor and for Prometheus."""
+"""The daemon's condition, for Prometheus."""
 
-import time
 from collections.abc import Iterator
 from typing import get_args
 
@@ -9,21 +8,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.counters import Counters, Timing
+from streamclust.agent.counters import Timing
 from streamclust.dashboard.board import Board
 from streamclust.stream.events import LabelStatus
 
-STALLED_SECONDS = 60.0  # without a commit; even an idle agent makes one every second
 _QUANTILES = (0.5, 0.9, 0.99)
-
-
-def problems(counters: Counters) -> list[str]:
-    found = [] if counters.connected else ["the broker is not connected"]
-    if counters.problem:
-        found.append(counters.problem)
-    elif time.monotonic() - counters.last_commit > STALLED_SECONDS:
-        found.append(f"no work has been committed for over {STALLED_SECONDS:g} s")
-    return [*found, *counters.troubles.values()]
 
 
 class Metrics(Collector):
@@ -43,7 +32,20 @@ class Metrics(Collector):
             "streamclust_unremoved_files", "Recordings of forgotten voices.", counters.unremoved
         )
         yield GaugeMetricFamily("streamclust_queue_depth", "Messages that wait.", self._agent.inbox.qsize())
-        yield GaugeMetricFamily("streamclust_broker_connected", "1 once subscribed.", counters.connected)
+        yield GaugeMetricFamily(
+            "streamclust_broker_connected", "1 once subscribed.", bool(counters.connected)
+        )
+        yield CounterMetricFamily("streamclust_refused_uploads", "Calls not taken.", counters.refused_uploads)
+        yield GaugeMetricFamily("streamclust_problems", "As /healthz lists them.", len(counters.problems()))
+        losses = CounterMetricFamily(
+            "streamclust_losses", "Times that messages may have been lost.", labels=["kind"]
+        )
+        for kind, count in counters.losses.items():
+            losses.add_metric([kind], count)
+        risks = GaugeMetricFamily("streamclust_risks", "1 for each way to lose messages.", labels=["kind"])
+        for kind in counters.risks:
+            risks.add_metric([kind], 1)
+        yield from (losses, risks)
         yield _summary("streamclust_label_latency_seconds", "From receipt to commit.", counters.latency)
         yield _summary("streamclust_reclustering_seconds", "Time to cluster a window.", counters.reclustering)
         yield from self._of_streams()

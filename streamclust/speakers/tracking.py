@@ -101,6 +101,9 @@ def match_ids(
 ) -> Match:
     """`labels` holds each turn's new cluster; `curated` the ids that a user has had a say in."""
     clusters = _gather(turns, labels, speakers, same_voice)
+    present = {turn.speaker for turn in turns}
+    awaited = [past for id in sorted(names.ids - present) if (past := speakers[id].voiceprint)]
+    clusters += [rescued for cluster in clusters for rescued in _rescue(cluster, awaited, names)]
     strangers = _strangers(clusters, same_voice, names)
     for cluster in clusters:
         _choose_owner(cluster, strangers, curated, same_voice, names)
@@ -143,6 +146,24 @@ def _gather(
         home = max(sizes, key=lambda label: (sizes[label], -len(clusters[label].turns)))
         clusters[home].claimants.append(speakers[id])
     return list(clusters.values())
+
+
+def _rescue(cluster: _Cluster, awaited: Sequence[Voiceprint], names: Names) -> list[_Cluster]:
+    """Take out of a cluster the young ids that are an absent named voice, and not the cluster's own."""
+    sizes, rescued = Counter(turn.speaker for turn in cluster.turns), []
+    for speaker in list(cluster.claimants) if awaited else ():
+        if speaker.voiceprint or not _FEW_TURNS <= sizes[speaker.id] < max(sizes.values()):
+            continue
+        *named, at_home = names.margins(
+            [cluster.voiceprint_of(speaker.id)], [*awaited, cluster.voiceprint(speaker.id)]
+        )[0]
+        if at_home < 0 <= max(named):
+            rescued.append(
+                _Cluster([turn for turn in cluster.turns if turn.speaker == speaker.id], [speaker])
+            )
+            cluster.turns = [turn for turn in cluster.turns if turn.speaker != speaker.id]
+            cluster.claimants.remove(speaker)
+    return rescued
 
 
 def _strangers(clusters: Sequence[_Cluster], same_voice: SameVoice, names: Names) -> set[str]:

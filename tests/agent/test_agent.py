@@ -128,20 +128,13 @@ async def test_a_failed_reclustering_does_not_stop_the_labels(monkeypatch, caplo
     assert caplog.text.count("re-clustering failed") == 1
 
 
-async def test_idle_streams_make_way_and_come_back_but_busy_ones_do_not():
-    inbox, events = asyncio.Queue(), asyncio.Queue()
-    async with Agent(inbox, events, AgentSettings(max_streams=1, quiet_seconds=NEVER)).running() as agent:
-
-        async def label(item):
-            await inbox.put(item)
-            return await next_event(events, "label")
-
-        first = await label(arrival(0, stream="a"))
-        assert "limit of 1 live streams" in (await label(arrival(1, stream="b"))).reason
-        await agent.drain()
-        assert (await label(arrival(1, stream="b"))).status == "labelled"
-        await agent.drain()
-        assert await label(arrival(0, stream="a")) == first
+@pytest.mark.parametrize("max_streams", [1, 2])
+async def test_more_streams_than_there_is_room_for_take_turns_and_lose_nothing(max_streams):
+    sent = [arrival(voice, number, stream) for number in range(3) for voice in range(2) for stream in "abcde"]
+    events = await run_through(sent, AgentSettings(max_streams=max_streams, quiet_seconds=NEVER))
+    assert [event.status for event in events if event.type == "label"] == ["labelled"] * len(sent)
+    clustered = {event.stream: len(event.labels) for event in events if event.type == "clustering"}
+    assert clustered == dict.fromkeys("abcde", 6)
 
 
 async def test_a_stream_that_awaited_a_clustering_gets_it_after_a_restart(tmp_path):

@@ -128,8 +128,10 @@ async def test_the_upgraded_daemon_recognises_named_merged_and_enrolled_people(s
 async def assert_recognised(state, expected):
     turns = new_speech()
     sent = [Arrival("fire", segment) for _, segment in turns]
-    await run_through([], AgentSettings(FOR_EVER, state=state))  # so that its re-clustering races nothing
-    clustering = (await run_through(sent, AgentSettings(FOR_EVER, state=state)))[-1]
+    # One re-clustering after the upgrade and one at the end, so that their timing decides nothing.
+    settings = AgentSettings(replace(FOR_EVER, growth=1), state=state)
+    await run_through([], settings)
+    clustering = (await run_through(sent, settings))[-1]
     names = {each.speaker: each.name for each in clustering.speakers}
     given = {(who, names[clustering.labels[segment.id]]) for who, segment in turns}
     assert given == {(who, expected.get(who)) for who, _ in turns}

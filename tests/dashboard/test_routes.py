@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from streamclust.agent.counters import STALLED_SECONDS
 from streamclust.agent.settings import AgentSettings
 from streamclust.audio.wav import wav_bytes
-from streamclust.dashboard.health import STALLED_SECONDS, problems
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
@@ -100,9 +100,11 @@ async def test_metrics_count_what_happened(site):
 
 async def test_health_needs_the_broker_and_work_that_advances(site):
     await site.agent.drain()
-    counters, response = site.agent.counters, await site.get("/healthz")
+    counters = site.agent.counters
+    counters.connected = False
+    response = await site.get("/healthz")
     assert (response.status, (await response.json())["problems"]) == (503, ["the broker is not connected"])
     counters.connected = True
     assert (await site.get("/healthz")).status == 200
     counters.last_commit = time.monotonic() - STALLED_SECONDS - 1
-    assert problems(counters) == ["no work has been committed for over 60 s"]
+    assert counters.problems() == ["no work has been committed for over 60 s"]

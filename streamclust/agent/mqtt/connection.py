@@ -5,12 +5,13 @@ would consume a different message, has nowhere to go.
 """
 
 import asyncio
+import math
 import socket
 import ssl
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, MQTTv5
 from paho.mqtt.reasoncodes import ReasonCode
 
 from streamclust.agent.mqtt.dial import dial, refusal
@@ -18,7 +19,14 @@ from streamclust.agent.settings import BrokerSettings
 from streamclust.agent.topics import QOS
 from streamclust.errors import BrokerError
 
+TOO_LARGE = "Packet too large"
+_HEADER_BYTES = 10  # of a PUBLISH, at most
+_ANSWER_SECONDS = 5.0  # for a broker to show that it speaks MQTT 5
 _Answer = TypeVar("_Answer")
+
+
+class UnansweredError(BrokerError):
+    """To MQTT 5. An older broker refuses it, hangs up, or says nothing."""
 
 
 class Connection:
@@ -33,11 +41,15 @@ class Connection:
         self._accepted: asyncio.Future[ReasonCode] = self._loop.create_future()
         self._closed: asyncio.Future[None] = self._loop.create_future()
         self._answers: dict[int | None, asyncio.Future[Any]] = {}  # by packet id
+        self.version_5 = client.protocol == MQTTv5
         self.resumed = False  # the broker had kept our session
+        # The broker's limits, if it tells them.
+        self.max_packet = self.session_seconds = math.inf
+        self._in_flight = 2**16
         client.max_inflight_messages_set(0)  # the caller bounds them
         client.on_connect = self._on_connect
         client.on_message = lambda _client, _data, message: on_message(message)
-        client.on_publish = client.on_subscribe = self._on_answer
+        client.on_publish = client.on_subscribe = client.on_unsubscribe = self._on_answer
 
     async def open(self) -> None:
         client, loop = self._client, self._loop
@@ -51,7 +63,17 @@ class Connection:
         client.on_socket_unregister_write = self._on_written
         loop.add_reader(opened, self._read)
         self._keep_alive()
-        if (reason := await self._await(self._accepted)).is_failure:
+        version_5 = self.version_5
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS if version_5 else None):
+                reason = await self._await(self._accepted)
+        except (TimeoutError, BrokerError):
+            if version_5:
+                raise UnansweredError from None
+            raise
+        if version_5 and reason == "Unsupported protocol version":
+            raise UnansweredError
+        if reason.is_failure:
             raise refusal(self._broker, reason)
 
     async def subscribe(self, topics: list[str]) -> None:
@@ -60,11 +82,29 @@ class Connection:
             if reason.is_failure:
                 raise refusal(self._broker, reason)
 
-    async def publish(self, *messages: tuple[str, str, bool]) -> None:
-        """Send each (topic, payload, retain) in order, and return once the broker has them all."""
-        sent = [self._client.publish(topic, payload, QOS, retain).mid for topic, payload, retain in messages]
-        for answer in [self._expect(packet) for packet in sent]:
-            await self._await(answer)
+    async def unsubscribe(self, topics: list[str]) -> None:
+        _, packet = self._client.unsubscribe(topics)
+        await self._await(self._expect(packet))
+
+    async def publish(self, *messages: tuple[str, str, bool]) -> dict[str, str]:
+        """Send each (topic, payload, retain) in order, and return once the broker has answered them all.
+
+        The result holds why it has not taken those of some topics.
+        """
+        refused = {topic: TOO_LARGE for topic, payload, _ in messages if not self._fits(topic, payload)}
+        fitting = [message for message in messages if self._fits(*message[:2])] if refused else messages
+        for start in range(0, len(fitting), self._in_flight):
+            answers = [
+                (topic, self._expect(self._client.publish(topic, payload, QOS, retain).mid))
+                for topic, payload, retain in fitting[start : start + self._in_flight]
+            ]
+            for topic, answer in answers:
+                if (reason := await self._await(answer)).is_failure:
+                    refused[topic] = str(reason)
+        return refused
+
+    def _fits(self, topic: str, payload: str) -> bool:
+        return len(f"{topic}{payload}".encode()) + _HEADER_BYTES <= self.max_packet
 
     def acknowledge(self, packet: int) -> None:
         if self._socket:
@@ -117,13 +157,17 @@ class Connection:
     def _lost(self) -> BrokerError:
         return BrokerError(
             f"the connection to {self._broker.url} was closed. If this repeats, "
-            "another daemon may have the same --instance name, or the port may need mqtts://"
+            "the port may need mqtts://, or another client may have the daemon's client id"
         )
 
     def _on_connect(
-        self, _client: Any, _data: Any, flags: ConnectFlags, reason: ReasonCode, _more: Any
+        self, _client: Any, _data: Any, flags: ConnectFlags, reason: ReasonCode, limits: Any
     ) -> None:
         self.resumed = flags.session_present
+        self.max_packet = getattr(limits, "MaximumPacketSize", math.inf)
+        self.session_seconds = getattr(limits, "SessionExpiryInterval", math.inf)
+        # Some are left for the status and the summaries, which are published beside the outbox.
+        self._in_flight = max(1, getattr(limits, "ReceiveMaximum", self._in_flight) - 3)
         self._accepted.set_result(reason)
 
     def _on_written(self, _client: Any, _data: Any, opened: Any) -> None:

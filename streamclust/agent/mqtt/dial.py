@@ -2,24 +2,32 @@
 
 import socket
 import ssl
+from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from streamclust.agent.settings import BrokerSettings
+from streamclust.agent.topics import RECEIVE_MAXIMUM
 from streamclust.errors import BrokerError, InputError
 
 _KEEPALIVE_SECONDS = 30
+_FOR_EVER = 2**32 - 1
 
 
 class RefusedError(BrokerError):
     """The broker is there, but waiting will not help: it does not trust us, or we it."""
 
 
-def new_client(broker: BrokerSettings, session: str = "") -> Client:
-    """A client of MQTT 3.1.1, which every broker speaks. With a `session` the broker keeps its messages."""
-    client = Client(CallbackAPIVersion.VERSION2, session, clean_session=not session, manual_ack=bool(session))
+def new_client(broker: BrokerSettings, session: str = "", version_5: bool = False) -> Client:
+    """Every broker speaks MQTT 3.1.1. With a `session` the broker keeps the client's messages."""
+    if not broker.enabled:
+        raise InputError("this command needs a broker, and --broker is off")
+    protocol, clean = (MQTTv5, None) if version_5 else (MQTTv311, not session)
+    client = Client(CallbackAPIVersion.VERSION2, session, clean, protocol=protocol, manual_ack=bool(session))
     if broker.user is not None:
         client.username_pw_set(broker.user, broker.password)
     if broker.tls:
@@ -30,8 +38,13 @@ def new_client(broker: BrokerSettings, session: str = "") -> Client:
 
 def dial(client: Client, broker: BrokerSettings) -> None:
     """Block until CONNECT is sent. The broker's answer comes to `client.on_connect`."""
+    lasting: dict[str, Any] = {}
+    if client.protocol == MQTTv5:
+        properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval, properties.ReceiveMaximum = _FOR_EVER, RECEIVE_MAXIMUM
+        lasting = {"clean_start": False, "properties": properties}
     try:
-        client.connect(broker.host, broker.port, _KEEPALIVE_SECONDS)
+        client.connect(broker.host, broker.port, _KEEPALIVE_SECONDS, **lasting)
     except ssl.SSLCertVerificationError as error:
         raise RefusedError(
             f"the certificate of {broker.url} is not trusted ({error.verify_message}): "
@@ -42,7 +55,7 @@ def dial(client: Client, broker: BrokerSettings) -> None:
 
 
 def refusal(broker: BrokerSettings, reason: ReasonCode) -> BrokerError:
-    if reason == "Server unavailable":
+    if reason in ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded"):
         return BrokerError(f"the broker at {broker.url} is not ready")
     return RefusedError(
         f"the broker at {broker.url} refused ({reason}): check --username, the password and the broker's ACL"

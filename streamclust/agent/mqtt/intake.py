@@ -8,6 +8,7 @@ from paho.mqtt.client import MQTTMessage
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.mqtt.backlog import Backlog, Held
+from streamclust.agent.mqtt.losses import note_qos_0
 from streamclust.agent.mqtt.readers import CallReader, StreamReader
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.topics import STATUS, Topics
@@ -91,7 +92,10 @@ class Intake:
                 acks.overflowed = True
             else:
                 self._agent.counters.dropped += 1
+                self._agent.counters.note_loss("backlog", "QoS 0 messages found no room: send at QoS 1")
             return
+        if reader and not message.qos and not message.topic.endswith("/control"):
+            note_qos_0(self._agent.counters)
         acknowledge = acks.owe(message.mid) if message.qos else lambda: None
         if not reader or not held:
             acknowledge()

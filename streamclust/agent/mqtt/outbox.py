@@ -1,17 +1,16 @@
 """Publishes the outbox to the broker, in order and at least once."""
 
 import asyncio
-import logging
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.mqtt.connection import Connection
+from streamclust.agent.mqtt.connection import TOO_LARGE, Connection
+from streamclust.agent.mqtt.losses import note_loss
 from streamclust.agent.state.database import OutboxMessage
 from streamclust.agent.topics import RETAINED, Topics
 
-log = logging.getLogger(__name__)
-
 _MESSAGES_AT_ONCE = 100
 _MAX_ATTEMPTS = 5  # at a message that ends the connection each time, as one past a broker's size limit does
+_SUSPECT_BYTES = 2**15
 
 
 class OutboxPublisher:
@@ -44,15 +43,21 @@ class OutboxPublisher:
             (self._topics.of(stream, kind), payload, kind in RETAINED)
             for stream, kind, payload in outbox.values()
         ]
-        if self._attempts < _MAX_ATTEMPTS:
+        topic, payload, _ = messages[0]
+        # MQTT 3.1.1 does not say why a connection ends. A small message is not the cause, however often.
+        suspect = not connection.version_5 and len(messages) == 1 and len(payload) > _SUSPECT_BYTES
+        if suspect and self._attempts >= _MAX_ATTEMPTS:
+            refused = {topic: TOO_LARGE}
+        else:
             self._attempts += 1
             suspects, self._suspect_until = self._suspect_until, max(self._suspect_until, *outbox)
-            await connection.publish(*messages)
+            refused = await connection.publish(*messages)
             self._suspect_until = suspects
-        else:
-            topic, payload, _ = messages[0]
-            log.error(
-                "gave up on an event that the broker will not take: raise its max_packet_size",
-                extra={"topic": topic, "bytes": len(payload.encode())},
+        for topic, reason in refused.items():
+            remedy = "raise its max_packet_size" if reason == TOO_LARGE else "see its ACL and its log"
+            note_loss(
+                self._agent.counters,
+                "event",
+                f"the broker will not take an event on {topic} ({reason}): {remedy}",
             )
         self._delivered, self._attempts = max(outbox), 0

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from streamclust.agent.messages import (
-    Control,
-    DaemonControl,
     Identity,
-    PeopleControl,
     Reply,
     SegmentMessage,
     parse,
+    parse_control,
 )
-from streamclust.agent.topics import DAEMON, PEOPLE, Address
+from streamclust.agent.topics import EVERY_INSTANCE, Address
 from streamclust.agent.work.delivery import Input, Request
 from streamclust.audio.limits import MAX_JSON_BYTES
 from streamclust.errors import InputError
@@ -25,7 +23,6 @@ from streamclust.stream.names import MAX_NAME_LENGTH, check_stream_name, default
 from streamclust.stream.segment import Segment
 
 MAX_META_BYTES = 64 * 2**10  # it is echoed, and a label must fit through any broker
-_CONTROLS: dict[str, type[PeopleControl | DaemonControl]] = {PEOPLE: PeopleControl, DAEMON: DaemonControl}
 
 
 @dataclass(frozen=True)
@@ -42,15 +39,13 @@ class StreamReader:
     def read(self, payload: bytes) -> list[Input]:
         """Raise InputError if the message is not valid. Its audio is not looked at yet."""
         stream, kind, id = self.address
-        if kind == "control" and stream in _CONTROLS:
-            check_json_size(payload)
-            return [Request(stream, parse(_CONTROLS[stream], payload))]
-        check_stream_name(stream)
+        if kind != "control" or stream not in EVERY_INSTANCE:
+            check_stream_name(stream)
         if kind == "audio":
             return [Arrival(stream, Segment(payload, id or None, source=Source(topic=self.topic)))]
         check_json_size(payload)
         if kind == "control":
-            return [Request(stream, parse(Control, payload))]
+            return [Request(stream, parse_control(stream, payload))]
         return [Arrival(stream, self._segment(parse(SegmentMessage, payload)))]
 
     def refuse(self, payload: bytes, reason: str) -> list[Input]:

@@ -9,15 +9,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from streamclust.agent.state.clock import SteadyClock
 from streamclust.agent.state.history import History, Recorded
 from streamclust.agent.state.schema import FORMAT_VERSION, HISTORY
-from streamclust.agent.topics import DAEMON, PEOPLE, RETAINED, Kind
+from streamclust.agent.topics import DAEMON, PEOPLE, RECEIVE_MAXIMUM, RETAINED, Kind
 from streamclust.stream.journal import Journal
 from streamclust.table import Changes, RecordKey
 
-RECEIPTS_KEPT = 10_000  # the latest messages, of which a redelivery is recognised
+RECEIPTS_KEPT = 2 * RECEIVE_MAXIMUM  # the latest messages, of which a redelivery is recognised
 RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the one before
 _ERASE_RETRY_SECONDS = 600.0
+_SAVE_CLOCK_SECONDS = 60.0
 ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired voices wait for each other
 
 
@@ -48,7 +50,10 @@ class Database:
     """For one thread. A failed write raises sqlite3.OperationalError, and can be tried again."""
 
     def __init__(self, connection: sqlite3.Connection, history_turns: int) -> None:
-        self._db, self.history = connection, History(connection, history_turns)
+        self._db = connection
+        self.clock = SteadyClock(float(last) if (last := self.fact("clock")) else None)
+        self._clock_saved = -math.inf
+        self.history = History(connection, history_turns, self.clock)
         self._delivered = 0  # the number of the last message that the broker has; the next commit records it
 
     def close(self) -> None:
@@ -112,6 +117,13 @@ class Database:
                     self.history.write(stream, journal_of(stream))
                 self._set_fact("history", "started")
 
+    def note_session(self, session: str) -> bool:
+        """Whether the broker had been asked to keep this very session."""
+        if not (known := self.fact("session") == session):
+            with suppress(sqlite3.OperationalError):  # a full disk, which the commit will report
+                self.set_facts(session=session)
+        return known
+
     def watched_since(self, folder: str, backfill: bool) -> float:
         """When the folder was first watched, so that calls from while the daemon was down are still read."""
         fact = f"watched since {folder}"
@@ -152,6 +164,9 @@ class Database:
             self._write_outbox(batch)
             self._write_receipts(batch.receipts)
             self._db.executemany("REPLACE INTO calls VALUES (?, ?)", batch.calls)
+            if (now := self.clock.now()) > self._clock_saved + _SAVE_CLOCK_SECONDS:
+                self._set_fact("clock", now)
+                self._clock_saved = now
             if batch.erase_by < self._erase_by():
                 self._set_fact("erase_by", batch.erase_by)
         with suppress(sqlite3.OperationalError):  # the batch is safe, and the next commit tries again

@@ -59,7 +59,8 @@ def _lock(descriptor: int, folder: Path) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         raise StateError(
-            f"{folder} is in use by another streamclust: stop that one, or give this one its own --state"
+            f"{folder} is in use by another streamclust: "
+            "stop it, or give this one its own --state and --prefix"
         ) from None
 
 

@@ -4,12 +4,12 @@ import json
 import math
 import os
 import sqlite3
-import time
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from streamclust.agent.messages import HistoryQuery
+from streamclust.agent.state.clock import SteadyClock
 from streamclust.stream.events import TurnEvent
 from streamclust.stream.journal import Ending, Journal
 from streamclust.stream.names import name_key
@@ -44,8 +44,8 @@ class RecordedFile(NamedTuple):
 class History:
     """The database calls what writes, within its transactions."""
 
-    def __init__(self, connection: sqlite3.Connection, max_turns: int) -> None:
-        self._db, self._max_turns = connection, max_turns
+    def __init__(self, connection: sqlite3.Connection, max_turns: int, clock: SteadyClock) -> None:
+        self._db, self._max_turns, self._clock = connection, max_turns, clock
         self._written = math.inf  # since the last trim
 
     def write(self, stream: str, journal: Journal) -> None:
@@ -80,7 +80,7 @@ class History:
             oldest = "SELECT stream, sequence FROM turns ORDER BY time DESC LIMIT -1 OFFSET ?"
             self._db.execute(f"DELETE FROM turns WHERE (stream, sequence) IN ({oldest})", (self._max_turns,))
         query = "SELECT stream, speaker FROM voices WHERE expires <= ? LIMIT 100"
-        expired = self._db.execute(query, (time.time(),)).fetchall()
+        expired = self._db.execute(query, (self._clock.now(),)).fetchall()
         for stream, speaker in expired:
             self._end(stream, Ending(speaker))
         return bool(expired)
@@ -166,7 +166,7 @@ class History:
 
     def _end(self, stream: str, ending: Ending) -> None:
         voice, of_voice = (stream, ending.speaker), "WHERE stream = ? AND speaker = ?"
-        if ending.expires > time.time():
+        if ending.expires > self._clock.now():
             self._db.execute(f"UPDATE voices SET expires = ? {of_voice}", (ending.expires, *voice))
             return
         if ending.heir:

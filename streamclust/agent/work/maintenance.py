@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from streamclust.agent.state.clock import SteadyClock
 from streamclust.agent.state.database import ERASE_EXPIRED_SECONDS
 from streamclust.agent.work.delivery import Outcome
 from streamclust.agent.work.schedule import Schedule
@@ -20,9 +21,14 @@ _RETRY_SECONDS = 60.0
 
 class Maintenance:
     def __init__(
-        self, streams: LiveStreams, schedule: Schedule, work: UnitOfWork, stored: Iterable[str]
+        self,
+        streams: LiveStreams,
+        schedule: Schedule,
+        work: UnitOfWork,
+        stored: Iterable[str],
+        clock: SteadyClock,
     ) -> None:
-        self._streams, self.schedule, self._work = streams, schedule, work
+        self._streams, self.schedule, self._work, self._clock = streams, schedule, work, clock
         # When to look at each stream, in epoch seconds. At first all at once: any may await a clustering.
         self._visits = dict.fromkeys(stored, 0.0)
         self._to_repeat: set[str] = set()
@@ -58,20 +64,19 @@ class Maintenance:
 
     def visit_next(self) -> bool:
         """Look at one stream whose time has come, even if it was put away. False if there is none."""
-        now = time.time()
-        name = next((name for name, due in self._visits.items() if due <= now), None)
+        self._visits |= dict.fromkeys(self._streams.take_displaced(), 0.0)
+        # Streams that await a clustering, as all do after an upgrade, must leave room for new traffic.
+        now, crowded = self._clock.now(), self._streams.crowded
+        due = (name for name, when in self._visits.items() if when <= now)
+        name = next((name for name in due if not crowded or name in self._streams), None)
         if name is None:
             self._streams.put_away_idle()
             return False
         was_put_away = name not in self._streams
-        # After an upgrade every stream awaits a clustering, and they must leave room for new traffic.
-        if was_put_away and self._streams.crowded:
-            self._visits[name] = now + _RETRY_SECONDS
-            return True
         live = self._streams.get(name)
         with self._contained(name):
             if live.stream.expire(now):
-                self._work.erase_by(now + ERASE_EXPIRED_SECONDS)
+                self._work.erase_by(time.time() + ERASE_EXPIRED_SECONDS)
                 self._to_repeat.add(name)
             if live.stream.verify() or name in self._to_repeat:
                 self.note_revision(live)
@@ -105,7 +110,7 @@ class Maintenance:
     def abandon(self, name: str) -> None:
         """After an internal error a stream may be half changed. Its records are not: go back to them."""
         self._streams.drop(name)
-        self._visits[name] = time.time() + _RETRY_SECONDS
+        self._visits[name] = self._clock.now() + _RETRY_SECONDS
 
     @contextmanager
     def _contained(self, name: str) -> Iterator[None]:

@@ -32,7 +32,11 @@ class Queries:
             names = sorted({*self._database.streams(), *self._counters.rejections.copy()})
             return reply(streams=[self._health(name) for name in names if self._settings.shard.owns(name)])
         state = self._settings.state
-        return reply(state=str(state.absolute()) if state else None, http=self._counters.http)
+        return reply(
+            state=str(state.absolute()) if state else None,
+            http=self._counters.http,
+            instance=self._counters.instance,
+        )
 
     def clustering(self, name: str) -> ClusteringEvent | None:
         try:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from streamclust.agent.settings import AgentSettings
-from streamclust.errors import InputError
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Notice
 from streamclust.stream.names import check_stream_name
@@ -44,6 +43,7 @@ class LiveStreams:
     ) -> None:
         self._settings, self.people, self._records = settings, people, records
         self._live: dict[str, LiveStream] = {}
+        self._displaced: set[str] = set()
 
     def __iter__(self) -> Iterator[LiveStream]:
         return iter(self._live.values())
@@ -53,12 +53,12 @@ class LiveStreams:
 
     @property
     def crowded(self) -> bool:
-        """Whether half the room is taken by streams that cannot make way."""
+        """Whether half the room is taken by streams that await a clustering."""
         half = self._settings.max_streams / 2
         return len(self._live) >= half and sum(not live.idle for live in self) >= half
 
     def get(self, name: str) -> LiveStream:
-        """Bring the stream into memory. Raise InputError if no other can make way."""
+        """Bring the stream into memory. Another makes way if need be."""
         if name not in self._live:
             check_stream_name(name)
             if len(self._live) >= self._settings.max_streams:
@@ -88,8 +88,13 @@ class LiveStreams:
             if live.idle and time.monotonic() - live.heard > _IDLE_SECONDS:
                 self.drop(name)
 
+    def take_displaced(self) -> set[str]:
+        """The streams that had to make way before their clustering, since the last call."""
+        displaced, self._displaced = self._displaced, set()
+        return displaced
+
     def _make_way(self) -> None:
-        idle = [name for name, live in self._live.items() if live.idle]
-        if not idle:
-            raise InputError(f"the limit of {self._settings.max_streams:,} live streams is reached")
-        self.drop(min(idle, key=lambda name: self._live[name].heard))
+        live = min(self, key=lambda live: (not live.idle, live.clustering, live.heard))
+        if not live.idle:
+            self._displaced.add(live.stream.name)
+        self.drop(live.stream.name)

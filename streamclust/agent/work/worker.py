@@ -50,7 +50,9 @@ class Worker:
         self._work = work = UnitOfWork(database, settings.shard, outbox)
         people = People.restore(state.model, database.records(PEOPLE))
         self.streams = streams = LiveStreams(settings, people, work.records)
-        self.maintenance = maintenance = Maintenance(streams, Schedule(settings), work, database.streams())
+        self.maintenance = maintenance = Maintenance(
+            streams, Schedule(settings), work, database.streams(), database.clock
+        )
         self.recordings = Recordings(recorder, database, work)
         self.queries = Queries(settings, database, work, counters)
         self._speakers = SpeakerRequests(streams, maintenance, self.recordings, database.history, work)
@@ -113,7 +115,7 @@ class Worker:
         live, segment = self.streams.get(arrival.stream), arrival.segment
         if segment.time is None:
             segment = dataclasses.replace(segment, time=round(received, 3))
-        label = live.stream.add(segment, received)
+        label = live.stream.add(segment, self.database.clock.now())
         self._work.emit(Outcome(label, arrival))
         live.heard = time.monotonic()
         self.maintenance.note_change(live)

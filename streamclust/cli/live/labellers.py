@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 
-from streamclust.agent.client import TIMEOUT_SECONDS, Client
+from streamclust.agent.client import Client
+from streamclust.agent.requester import TIMEOUT_SECONDS
 from streamclust.errors import BrokerError
 from streamclust.stream.engine import Pace, Stream
 from streamclust.stream.events import Event

@@ -20,7 +20,7 @@ export const fetchAudio = async (stream, id) =>
 
 export const control = (stream, request) => post(`api/control?${new URLSearchParams({ stream })}`, request);
 
-export const fetchHistory = (query) => post("api/history", query);
+export const fetchHistory = (query) => post("api/request?stream=_daemon", query);
 
 const post = async (path, request) => (await ask(path, { method: "POST", body: JSON.stringify(request) })).json();
 

@@ -19,10 +19,11 @@ let pressed = false; // a click is lost if its target is drawn again between pre
 let wake = () => {};
 
 async function refresh() {
-  const { streams, problems, command } = await fetchStreams();
+  const { streams, problems, warnings = [], command } = await fetchStreams();
   byId("sign-in").hidden = true;
   byId("welcome").hidden = streams.length > 0;
   showCommand(command);
+  setText(byId("warnings"), warnings.map((warning) => `⚠ ${warning}`).join("\n"));
   showStatus(problems.length ? "warn" : "good", problems.length ? `✗ ${problems.join("; ")}` : "● Live");
   const versions = new Map(streams.map(({ stream, version }) => [stream, version]));
   const usual = versions.has(pictures.view?.stream) ? pictures.view.stream : streams.at(-1)?.stream;

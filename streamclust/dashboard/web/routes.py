@@ -7,12 +7,11 @@ from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.messages import Control, DaemonControl, parse
-from streamclust.agent.topics import DAEMON
+from streamclust.agent.messages import Reply, parse_control
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
 from streamclust.dashboard.board import Board
-from streamclust.dashboard.health import Metrics, problems
+from streamclust.dashboard.health import Metrics
 from streamclust.dashboard.report import PAGE
 from streamclust.dashboard.view import Snapshot
 from streamclust.sources.recording import SessionRecorder
@@ -45,7 +44,7 @@ class Routes:
             web.get("/api/streams", self._streams),
             web.get("/api/view", self._view),
             web.post("/api/control", self._control),
-            web.post("/api/history", self._history),
+            web.post("/api/request", self._request),
             web.get("/streams/{stream:[^/]+}/segments/{id:.+}.wav", self._audio),
             web.get("/healthz", self._health),
             web.get("/metrics", self._metrics),
@@ -58,8 +57,7 @@ class Routes:
         streams = [
             {"stream": name, "version": activity.version} for name, activity in self._board.activities.items()
         ]
-        trouble = problems(self._agent.counters)
-        return web.json_response({"streams": streams, "problems": trouble, "command": self._send_command})
+        return web.json_response({"streams": streams, "command": self._send_command, **self._condition()})
 
     async def _view(self, request: web.Request) -> web.Response:
         name = self._known_stream(request)
@@ -73,24 +71,22 @@ class Routes:
         return web.json_response(text=view.to_json())
 
     async def _control(self, request: web.Request) -> web.Response:
-        return await self._ask(request, Control, None)
+        """For the page, which shows a refusal as it is."""
+        reply = await self._ask(request, self._known_stream(request))
+        if not (reply.ok or reply.question):
+            raise web.HTTPBadRequest(text=reply.error)
+        return web.json_response(text=reply.to_json())
 
-    async def _history(self, request: web.Request) -> web.Response:
-        return await self._ask(request, DaemonControl, DAEMON)
+    async def _request(self, request: web.Request) -> web.Response:
+        """As a control topic would take it."""
+        return web.json_response(text=(await self._ask(request, request.query.get("stream", ""))).to_json())
 
-    async def _ask(
-        self, request: web.Request, kind: type[Control | DaemonControl], stream: str | None
-    ) -> web.Response:
+    async def _ask(self, request: web.Request, stream: str) -> Reply:
         if request.content_type != "application/json":  # which no other site's form can send
             raise web.HTTPUnsupportedMediaType(text="the body must be application/json")
         if self._agent.counters.problem:
             raise web.HTTPServiceUnavailable(text=self._agent.counters.problem)
-        reply = await self._agent.request(
-            stream or self._known_stream(request), parse(kind, await request.read())
-        )
-        if not (reply.ok or reply.question):
-            raise web.HTTPBadRequest(text=reply.error)
-        return web.json_response(text=reply.to_json())
+        return await self._agent.request(stream, parse_control(stream, await request.read()))
 
     async def _audio(self, request: web.Request) -> web.Response:
         stream, id = request.match_info["stream"], request.match_info["id"]
@@ -106,8 +102,16 @@ class Routes:
         raise web.HTTPNotFound(text="no audio is kept of this segment")
 
     async def _health(self, _: web.Request) -> web.Response:
-        found = problems(self._agent.counters)
-        return web.json_response({"ok": not found, "problems": found}, status=503 if found else 200)
+        found = self._condition()
+        return web.json_response(
+            {"ok": not found["problems"], **found}, status=503 if found["problems"] else 200
+        )
+
+    def _condition(self) -> dict[str, list[str]]:
+        counters = self._agent.counters
+        return {"problems": counters.problems()} | (
+            {"warnings": [*counters.risks.values()]} if counters.risks else {}
+        )
 
     async def _metrics(self, request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))

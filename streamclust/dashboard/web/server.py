@@ -9,10 +9,12 @@ from aiohttp.typedefs import Handler
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.tasks import background
+from streamclust.audio.limits import MAX_JSON_BYTES
 from streamclust.dashboard.board import Board
 from streamclust.dashboard.web.guard import HEADERS, Guard
 from streamclust.dashboard.web.port import Port
 from streamclust.dashboard.web.routes import Routes, page_file
+from streamclust.dashboard.web.uploads import PATHS, Uploads
 from streamclust.errors import StreamclustError
 
 log = logging.getLogger(__name__)
@@ -21,12 +23,15 @@ _SHUTDOWN_SECONDS = 2.0  # for requests in hand
 
 
 @asynccontextmanager
-async def serving(port: Port, send_command: str, agent: Agent) -> AsyncIterator[Board]:
+async def serving(
+    port: Port, send_command: str, agent: Agent, uploads: Uploads | None = None
+) -> AsyncIterator[Board]:
     """Serve a running agent for the length of the block. `send_command` is shown while nothing has come."""
     board, guard = Board(), Guard(port)
     agent.observers.append(board.observe)  # before the first await, so that no label is missed
     stored = await agent.stored_streams()
     app = _application(guard, Routes(agent, board, agent.recorder, send_command))
+    app.add_routes(web.post(path, uploads.take if uploads else _no_uploads) for path in PATHS)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
     try:
@@ -44,7 +49,8 @@ def _application(guard: Guard, routes: Routes) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            await guard.check(request)
+            if request.path not in PATHS:  # they have a key of their own, which opens nothing else
+                await guard.check(request)
             return await handler(request)
         except StreamclustError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
@@ -58,10 +64,14 @@ def _application(guard: Guard, routes: Routes) -> web.Application:
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(HEADERS)
 
-    app = web.Application(middlewares=[guarded])
+    app = web.Application(middlewares=[guarded], client_max_size=MAX_JSON_BYTES)
     app.on_response_prepare.append(add_headers)
     app.add_routes(routes.table())
     return app
+
+
+async def _no_uploads(_: web.Request) -> web.Response:
+    raise web.HTTPNotFound(text="streamclust takes uploads only with --upload-key-file\n")
 
 
 def _announce(port: Port, guard: Guard) -> None:
