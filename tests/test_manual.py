@@ -16,7 +16,7 @@ from streamclust import Stream
 from streamclust.agent.messages import Control, SegmentMessage
 from streamclust.cli.app import build_command
 from streamclust.sources.sample import SAMPLE
-from streamclust.stream.events import ClusteringEvent, LabelEvent
+from streamclust.stream.events import ClusteringEvent, LabelEvent, MatchEvent, TurnEvent
 from tests.manual import examples, options, pages
 from tests.synthetic import turn
 from tools.write_schemas import schemas
@@ -46,7 +46,7 @@ def test_a_python_example_runs_and_leaves_two_speakers_or_more(code, monkeypatch
 def commands(shell_examples):
     lines = "".join(shell_examples).replace("\\\n", " ").splitlines()
     return [
-        shlex.split(line.split(">")[0], comments=True)[1:]
+        shlex.split(re.split(r" [>|] ", line)[0], comments=True)[1:]
         for line in lines
         if line.startswith("streamclust ")
     ]
@@ -74,9 +74,14 @@ def test_the_replay_of_the_sample_runs_as_written(cli):
 
 
 def test_the_json_examples_are_whole_messages():
-    segment, label, clustering = examples(ROOT, "json")
+    segment, label, turn, match, clustering = examples(ROOT, "json")
     assert json.loads(segment).keys() == SegmentMessage.model_fields.keys()
-    for kind, text in (LabelEvent, label), (ClusteringEvent, clustering):
+    for kind, text in (
+        (LabelEvent, label),
+        (TurnEvent, turn),
+        (MatchEvent, match),
+        (ClusteringEvent, clustering),
+    ):
         assert json.loads(kind.model_validate_json(text).to_json()) == json.loads(text)
     (control,) = re.findall(r"/control -m '(.*)'", "".join(examples(ROOT, "sh")))
     assert Control.model_validate_json(control).action == "name"

@@ -29,10 +29,11 @@ def voices_among(stretches: Sequence[Stretch], assigner: OnlineAssigner) -> list
         voiceprints = [each.voiceprint for each in voices]
         ratios = assigner.same_voice(voiceprints[:-1], voiceprints[1:]).diagonal()
         if ratios.max() < TWO_VOICES:
+            voices = [each._replace(voiceprint=replace(each.voiceprint, segments=1)) for each in voices]
             return [] if ratios.min() > PLAINLY_TWO and _all_one_speaker(voices, assigner) else voices
         first, second = voices[(place := int(ratios.argmax())) : place + 2]
         joined = Voiceprint.pool([first.voiceprint, second.voiceprint])
-        voices[place : place + 2] = [Stretch(first.start, second.end, replace(joined, segments=1))]
+        voices[place : place + 2] = [Stretch(first.start, second.end, joined)]
     return []
 
 

@@ -27,8 +27,8 @@ RETURNED_VOICE = 7.0  # below it, a returning id is taken back from the segments
 OTHER_VOICE = 0.0  # below it, another voice has crept in under an id that never left
 SETTLED_SEGMENTS = 5  # from before the window, for a voiceprint that can show this
 # Every stray turn is tried against every name, and a stock phrase sounds alike from anyone. So a turn or
-# two need ten times the odds, and less speech than this proves nothing.
-_FEW_TURNS, _FEW_TURNS_MARGIN, _PROVING_SECONDS = 3, np.log(10), 1.2
+# two need twenty times the odds, and less speech than this proves nothing.
+_FEW_TURNS, _FEW_TURNS_MARGIN, _PROVING_SECONDS = 3, np.log(20), 1.2
 
 
 class Turn(Protocol):

@@ -144,7 +144,7 @@ class Labeller:
             each.id: each.voiceprint for each in named if each.voiceprint and speakers.shown(each.id).name
         }
         if known and (margins := self._margins(turn, [*known.values()])).max() >= 0:
-            return Assignment([*known][margins.argmax()], self._state.settings.min_match)
+            return Assignment([*known][margins.argmax()], _NAME_CONFIDENCE)
         return None
 
     def _margins(self, turn: EmbeddedTurn, known: Sequence[Voiceprint]) -> Floats:

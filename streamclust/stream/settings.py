@@ -17,9 +17,7 @@ class StreamSettings:
     growth: float = 0.1  # share of the window that must be new before a re-clustering is due
     gallery: int = 500  # unnamed voices remembered after their segments have left the window
     forget_after_days: float = 30.0  # of silence, after which an unnamed voice expires; inf for never
-    min_match: float = (
-        0.8  # the probability from which a speaker is verified as a person, or gets a name back
-    )
+    min_match: float = 0.65  # the probability from which a voice is verified as a person or a named speaker
 
     def __post_init__(self) -> None:
         if self.method not in list(Method):

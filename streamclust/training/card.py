@@ -25,7 +25,7 @@ def model_card(
         + (", fused with the network in `network.onnx`" if extractor.network else ""),
         "Training speech": _amount(fitting),
         "Speech detector and i-vector extractor": origin,
-        "Other speech, for the linkage and the quality estimator": _amount(calibrating),
+        "Other speech, for the linkage, the quality estimator and the verifier": _amount(calibrating),
         "Codecs in the radio simulation": ", ".join(dict.fromkeys(codec.encoder for codec in codecs)),
         "Seed": str(seed),
     }
