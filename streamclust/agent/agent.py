@@ -86,8 +86,10 @@ class Agent:
     async def drain(self) -> None:
         """Return once all that is in the inbox has its label, and a clustering covers it."""
         await self.inbox.join()
-        while await self._visit_one() or await self._recluster_one(hurry=True):
-            pass
+        while not await self._in_worker(self._worker.maintenance.is_done):
+            while await self._visit_one():
+                pass
+            await self._recluster_one(hurry=True)
         await self._commit()
 
     async def request(self, stream: str, control: AnyControl) -> Reply:

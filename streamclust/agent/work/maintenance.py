@@ -62,6 +62,13 @@ class Maintenance:
             if live.stream.verify():
                 self.note_revision(live)
 
+    def is_done(self) -> bool:
+        """No visit is due and no stream awaits a clustering, but for those whose last one failed."""
+        self._visits |= dict.fromkeys(self._streams.take_displaced(), 0.0)
+        now = self._clock.now()
+        settled = all(live.idle or live.not_before > time.monotonic() for live in self._streams)
+        return settled and (self._streams.crowded or all(when > now for when in self._visits.values()))
+
     def visit_next(self) -> bool:
         """Look at one stream whose time has come, even if it was put away. False if there is none."""
         self._visits |= dict.fromkeys(self._streams.take_displaced(), 0.0)
