@@ -1,6 +1,8 @@
 """streamclust replay"""
 
+import gc
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,8 +27,12 @@ from streamclust.errors import InputError, NoSpeechError
 from streamclust.stream.settings import DEFAULT_STREAM, StreamSettings
 
 if TYPE_CHECKING:
+    from streamclust.sources.arrival import Item
     from streamclust.stream.engine import Stream
     from streamclust.stream.events import LabelEvent
+
+# Objects between searches for garbage. Imports and windows make many that stay, and hardly any cycles.
+_GARBAGE_THRESHOLD = 50_000
 
 
 def replay(
@@ -57,8 +63,7 @@ def replay(
     time_zone: TimeZoneOption = None,
 ) -> None:
     """Label a recorded session, with no broker."""
-    from rich.progress import track
-
+    gc.set_threshold(_GARBAGE_THRESHOLD)
     from streamclust.cli.summary import against_truth, print_summary
     from streamclust.model.folder import load_model
     from streamclust.offline.exports import write_csv, write_rttm
@@ -70,17 +75,18 @@ def replay(
 
     settings = StreamSettings(method=method, window=window, min_k=min_k, min_match=min_match)
     found = read_session(session, stream, Talkgroups.parse(group, ignore, system), time_zone)
-    recordings = found.recordings
+    recordings: Iterable[Callable[[], list[Item]]] = found.recordings
     if found.note:
         complain(found.note)
     exports = [(path, write) for path, write in ((rttm, write_rttm), (csv, write_csv)) if path]
     _check_outputs([path for path in (rttm, csv, report) if path], session)
 
     notes = plain_console(stderr=True)
-    progress = track(
-        recordings, "Labelling", console=notes, transient=True, disable=json or not notes.is_terminal
-    )
-    items = (item for read in progress for item in read())
+    if notes.is_terminal and not json:
+        from rich.progress import track
+
+        recordings = track(recordings, "Labelling", console=notes, transient=True)
+    items = (item for read in recordings for item in read())
     transcripts: dict[str, Transcript] = defaultdict(Transcript)
     streams: dict[str, Stream] = {}
     looked_for = read_people(people, load_model(model)) if people else People(load_model(model))
