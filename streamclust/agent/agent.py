@@ -124,8 +124,12 @@ class Agent:
     async def undelivered(self, delivered: int, limit: int) -> dict[int, OutboxMessage]:
         return await self._in_worker(self._worker.database.undelivered, delivered, limit)
 
-    async def note_session(self, session: str) -> bool:
-        return await self._in_worker(self._worker.database.note_session, session)
+    async def fact(self, name: str) -> str | None:
+        return await self._in_worker(self._worker.database.fact, name)
+
+    async def set_fact(self, name: str, value: str) -> None:
+        with suppress(sqlite3.OperationalError):  # a full disk, which the commit will report
+            await self._in_worker(lambda: self._worker.database.set_facts(**{name: value}))
 
     async def watched_since(self, folder: str, backfill: bool) -> float:
         return await self._in_worker(self._worker.database.watched_since, folder, backfill)

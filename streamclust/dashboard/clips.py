@@ -16,7 +16,8 @@ _OVERHEAD_BYTES = 2048  # of a clip's own objects, so that tiny ones are bounded
 class Clip:
     audio: bytes  # an audio file of any kind
     label: LabelEvent
-    speaker: str | None  # after corrections and merges
+    own: set[str]  # its speaker, and the ids that were merged into that one: a merge can be undone
+    others: set[str]  # likewise for its lesser voices
 
     @property
     def size(self) -> int:
@@ -35,8 +36,10 @@ class Clips:
     def add(self, label: LabelEvent, segment: Segment) -> None:
         # Samples are copied: they may be a view that keeps a whole call, with other voices, alive.
         audio = segment.audio if isinstance(segment.audio, bytes) else None
+        own = {label.speaker} if label.speaker else set()
+        others = {part.speaker for part in label.parts or () if part.speaker} - own
         clip = Clip(
-            audio or wav_bytes(segment.samples()), label.model_copy(update={"meta": None}), label.speaker
+            audio or wav_bytes(segment.samples()), label.model_copy(update={"meta": None}), own, others
         )
         self._remove(label.stream, label.id)
         self._streams.setdefault(label.stream, {})[label.id] = clip
@@ -48,9 +51,12 @@ class Clips:
     def follow(self, clustering: ClusteringEvent) -> None:
         """Take in corrections, and drop the audio of voices that are gone, even from before the window."""
         for id, clip in list(self._streams.get(clustering.stream, {}).items()):
-            if clip.speaker is not None:
-                clip.speaker = clustering.speaker_of(clip.label.duplicate_of or id, clip.speaker)
-                if clip.speaker is None:
+            if speaker := clustering.labels.get(clip.label.duplicate_of or id):
+                clip.own = {speaker} | {each for each in clip.own if clustering.heir_of(each) == speaker}
+            for voices in clip.own, clip.others:
+                heirs = [clustering.heir_of(each) for each in voices]
+                voices.update(filter(None, heirs))
+                if None in heirs:
                     self._remove(clustering.stream, id)
 
     def forget(self, stream: str, ids: Iterable[str]) -> None:

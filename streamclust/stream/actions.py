@@ -1,19 +1,25 @@
 """What a user can do to a stream's speakers. Each action is checked in full before it changes anything."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
+
+import numpy as np
 
 from streamclust.arrays import Samples
+from streamclust.clustering.agglomerative import SAME_VOICE
+from streamclust.clustering.constraints import followed
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import SpeakerError
+from streamclust.labels import numbered
 from streamclust.model.model import Model
 from streamclust.speakers.gallery import SpeakerRecord, pooled
-from streamclust.speakers.naming import needed_score
+from streamclust.speakers.naming import NAME_CONFIDENCE, needed_score
 from streamclust.speakers.tracking import SameVoice
 from streamclust.stream import undo
 from streamclust.stream.enrolment import PLAINLY_ANOTHER, embed_enrolment
 from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, NEW, checked_name, name_key, sanitised
-from streamclust.stream.rows import Turn, Undo
+from streamclust.stream.rows import Turn
 from streamclust.stream.state import StreamState
 
 MAX_CURATED = 2000  # named, merged or corrected ids in one stream
@@ -74,25 +80,42 @@ def doubt_merge(state: StreamState, scores: SameVoice, id: str, into: str) -> st
     return None
 
 
-def assign(state: StreamState, segments: Sequence[str], to: str) -> tuple[str, Undo]:
-    """Pin turns to a speaker, or to a new one. Return its id, and what is to be undone so far."""
+def assign(state: StreamState, model: Model, segments: Sequence[str], to: str) -> str:
+    """Pin turns to a speaker, or to a new one, and return its id. Those like them go along, unpinned."""
     if isinstance(segments, str) or not segments:
         raise SpeakerError("an assignment takes a list of one segment id or more")
-    turns = {turn.id: turn for turn in (_turn(state, str(id)) for id in segments)}.values()
+    turns = {turn.id: turn for turn in (_turn(state, str(id)) for id in segments)}
+    if to == NEW and (namesakes := [each.id for each in state.speakers.values() if each.called == NEW]):
+        raise SpeakerError(f"{NEW!r} is also the name of {namesakes[0]}: give that id, or rename it first")
     known = None if to == NEW else find(state, to)
-    sources = {turn.speaker for turn in turns}
+    sources = {turn.speaker for turn in turns.values()}
     _check_room(state, known or "", *sources)
+    moved = [*turns.values(), *_followers(state, model, turns, bool(known and state.speakers[known].called))]
     target = known or state.issue()
-    # A speaker with no other turn here would be taken for the one that its turns came from.
-    marked = {target} | (set() if target in state.window.sizes else sources)
+    # A speaker with few turns of its own would be taken for the one that these came from.
+    marked = {target} | (set() if state.window.sizes[target] > len(turns) else sources)
     action = f"the assignment of {len(turns)} segment{'s' * (len(turns) > 1)} to {target}"
-    entry = undo.remember(state, action, target, marked, turns, created=not known)
+    undo.remember(state, action, target, marked, moved, created=not known)
     for id in marked:
         state.speakers.put(id, replace(state.speakers[id], corrected=True))
-    state.relabel({turn.id: target for turn in turns}, {})
-    for turn in turns:
-        state.window.put(turn.id, replace(state.window[turn.id], pinned=True, belonging=1.0))
-    return target, entry
+    state.relabel({turn.id: target for turn in moved}, {})
+    for id in turns:
+        state.window.put(id, replace(state.window[id], pinned=True, belonging=1.0))
+    return target
+
+
+def _followers(state: StreamState, model: Model, assigned: Mapping[str, Turn], to_name: bool) -> list[Turn]:
+    """The turns of the same speakers that are more like these than like the rest."""
+    turns, sources = list(state.window.values()), {turn.speaker for turn in assigned.values()}
+    labels, chosen = (
+        numbered(turn.speaker for turn in turns),
+        np.array([turn.id in assigned for turn in turns]),
+    )
+    scorer = model.backend.scorer([turn.embedded for turn in turns], labels)
+    fixed = chosen | [turn.pinned or turn.speaker not in sources for turn in turns]
+    least = NAME_CONFIDENCE if to_name else SAME_VOICE
+    labels = followed(scorer, np.where(chosen, -1, labels), [-1], fixed, least)
+    return list(compress(turns, (labels == -1) & ~chosen))
 
 
 def erase(state: StreamState, ids: Sequence[str]) -> list[str]:

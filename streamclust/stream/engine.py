@@ -186,11 +186,8 @@ class Stream:
 
     def assign(self, segments: Sequence[str], to: str) -> str:
         """Move segments of the window for good, to a speaker or to "new". Return that speaker's id."""
-        state, before = self._state, list(self._state.window.values())
-        target, entry = actions.assign(state, segments, to)
-        self._revise(self.plan().mend([turn.speaker for turn in before], self._method))
-        followers = [turn for turn in before if turn.speaker != target == state.window[turn.id].speaker]
-        undo.add_turns(state, entry, followers)
+        target = actions.assign(self._state, self.model, segments, to)
+        self._announce()
         return target
 
     def undo(self) -> str:
@@ -205,9 +202,12 @@ class Stream:
         self._announce()
         return segments
 
-    def expire(self, now: float) -> bool:
-        """Forget the unnamed voices that have been silent for too long. True if there is a new revision."""
-        expiry.stamp(self._state, now)
+    def expire(self, now: float, latest: float | None = None) -> bool:
+        """Forget the unnamed voices that have been silent for too long. True if there is a new revision.
+
+        A caller who is unsure of the time gives the earliest that it can be as `now`, and also the `latest`.
+        """
+        expiry.stamp(self._state, now if latest is None else latest, redate=latest is not None)
         expired = [id for id, deadline in expiry.deadlines(self._state).items() if deadline <= now]
         if expired:
             actions.erase(self._state, expired)

@@ -9,13 +9,15 @@ from dataclasses import replace
 from streamclust.stream.state import StreamState
 
 
-def stamp(state: StreamState, now: float) -> None:
-    """Date whatever came without the time of its receipt."""
-    for turn in [turn for turn in state.window.values() if turn.received is None]:
+def stamp(state: StreamState, now: float, redate: bool) -> None:
+    """Date whatever came without the time of its receipt and, with `redate`, under a clock that was ahead."""
+
+    def undated(received: float | None) -> bool:
+        return received is None or (redate and received > now)
+
+    for turn in [turn for turn in state.window.values() if undated(turn.received)]:
         state.window.put(turn.id, replace(turn, received=now))
-    for speaker in [
-        speaker for speaker in state.speakers.values() if speaker.voiceprint and speaker.received is None
-    ]:
+    for speaker in [each for each in state.speakers.values() if each.voiceprint and undated(each.received)]:
         state.speakers.put(speaker.id, replace(speaker, received=now))
 
 

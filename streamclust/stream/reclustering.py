@@ -9,7 +9,7 @@ import numpy as np
 from streamclust.arrays import Indices
 from streamclust.backend.scorer import Scorer
 from streamclust.backend.window import Window
-from streamclust.clustering.constraints import Constraints, constrain, constrained
+from streamclust.clustering.constraints import Constraints, constrained
 from streamclust.clustering.search import Start
 from streamclust.clustering.searches import SEARCHES
 from streamclust.labels import numbered
@@ -51,11 +51,6 @@ class Job:
         proposals = SEARCHES[self.settings.method](self._scorer(previous), start, rng)
         selector = self.model.backend.selector(self.settings.min_k)
         return self._identified(selector.choose(constrained(proposals, self._constraints())))
-
-    def mend(self, former: Sequence[str], method: str) -> "JobResult":
-        """Bring the labels from before a correction into line with it."""
-        scorer = self._scorer(labels := numbered(former))
-        return self._identified(self._assess(scorer, constrain(scorer, labels, self._constraints()), method))
 
     def assess_as_is(self, method: str) -> "JobResult":
         """Estimate the quality of the labels as they stand, which `method` had made."""

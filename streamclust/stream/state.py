@@ -180,8 +180,12 @@ class StreamState:
             self.window.pop(id)
         for id in others:
             self.others.pop(id)
+        heard: dict[str, float] = {}  # by family
+        for speaker in (self.speakers[id] for id in ids):
+            family = speaker.merged_into or speaker.id
+            heard[family] = max(heard.get(family, 0), speaker.received or 0)
         for id in ids:
-            expires = (self.speakers[id].received or 0) + self.settings.forget_after_seconds
+            expires = heard[self.speakers[id].merged_into or id] + self.settings.forget_after_seconds
             self._end(Ending(id, expires=0 if expired else expires))
         for key, entry in list(self.undo.items()):
             if not all(id in self.speakers or self.retired.get(id) for id in entry.ids):

@@ -19,22 +19,14 @@ def remember(
     speakers: Iterable[str],
     turns: Iterable[Turn] = (),
     created: bool = False,
-) -> Undo:
+) -> None:
     """Call it before the action, with all that the action will change."""
     records = (state.speakers[id] for id in speakers)
     curations = {each.id: Curation(each.name, each.merged_into, each.corrected) for each in records}
-    entry = Undo(state.revision, action, target, created, curations, {})
-    entry = add_turns(state, entry, turns)
+    before = {turn.sequence: (turn.speaker, turn.pinned) for turn in turns}
+    state.undo.put(str(state.revision), Undo(state.revision, action, target, created, curations, before))
     while len(state.undo) > MAX_UNDO:
         state.undo.pop(str(state.undo.oldest().revision))
-    return entry
-
-
-def add_turns(state: StreamState, entry: Undo, turns: Iterable[Turn]) -> Undo:
-    """More turns that the action has moved, as they were before it."""
-    entry = replace(entry, turns={turn.sequence: (turn.speaker, turn.pinned) for turn in turns} | entry.turns)
-    state.undo.put(str(entry.revision), entry)
-    return entry
 
 
 def undo(state: StreamState) -> str:

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from streamclust import Agent, Arrival, Segment, StreamSettings
-from streamclust.agent.messages import Control, DaemonControl
+from streamclust.agent.messages import Control, DaemonControl, PeopleControl
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work import recordings
 from streamclust.sources.session import read_session
 from tests.agent.agents import arrival, arrivals, until
-from tests.synthetic import turn
+from tests.synthetic import turn, turn_wav
 
 
 @pytest.fixture
@@ -94,8 +94,8 @@ async def test_a_recording_follows_corrections_and_goes_with_any_voice_in_it(set
     async with running(replace(settings, stream=StreamSettings()), [*arrivals(3, 4), both]) as agent:
         speakers = await history(agent)
         assert speakers["both"] == speakers["1-0"]
-        await agent.request("fire", Control(action="assign", segments=["2-3"], to=speakers["0-0"]))
         await agent.request("fire", Control(action="assign", segments=["0-3"], to=speakers["1-0"]))
+        await agent.request("fire", Control(action="assign", segments=["2-3"], to=speakers["0-0"]))
         assert (await forget(agent, "0-0")).ok
     assert sorted(recorded(settings.record)) == ["0-3", "1-0", "1-1", "1-2", "1-3", "2-0", "2-1", "2-2"]
 
@@ -163,3 +163,25 @@ async def test_the_history_is_bounded_and_comes_in_pages(settings):
             after = turns[-1].time, turns[-1].stream, turns[-1].sequence
     ids = [each.segment.id for each in sent[12:]]
     assert pages == [ids[:5], ids[5:10], ids[10:]]
+
+
+async def test_a_person_is_forgotten_with_nothing_in_the_outbox(settings):
+    async with running(settings) as agent:
+        await agent.request("_people", PeopleControl(action="enrol", name="Desk", audio_base64=[turn_wav(0)]))
+        assert (await agent.request("_people", PeopleControl(action="forget", name="Desk"))).ok
+    async with running(settings, [arrival(0)]) as agent:
+        assert list(await history(agent)) == ["0-0"]
+
+
+async def test_a_merged_speaker_that_makes_room_in_the_gallery_keeps_its_history(settings):
+    async with running(
+        replace(settings, stream=StreamSettings(window=9, gallery=0)), arrivals(2, 4)
+    ) as agent:
+        speakers = await history(agent)
+        reply = await agent.request("fire", Control(action="enrol", name="Desk", audio_base64=[turn_wav(4)]))
+        await agent.request("fire", Control(action="merge", speaker=speakers["0-0"], into=reply.speaker))
+        await agent.request("fire", Control(action="name", speaker=reply.speaker, name=None))
+        for number in range(10):
+            await agent.inbox.put(arrival(2, number))
+        await agent.drain()
+        assert (await history(agent)).keys() >= speakers.keys()

@@ -211,10 +211,19 @@ async def test_a_clock_that_is_wrong_for_a_while_erases_nobody(tmp_path, monkeyp
         assert await speakers(agent) == 3
         monkeypatch.setattr(time, "time", right)
         assert await speakers(agent) == 3
-        monkeypatch.setattr(time, "time", lambda: right() + 31 * DAY)
+        monkeypatch.setattr(time, "time", lambda: right() + 62 * DAY)
         assert await speakers(agent) == 3
         monkeypatch.setattr(clock, "_PROOF_SECONDS", 0)  # as when it has lasted
         assert await speakers(agent) == 0
+
+
+async def test_after_a_long_stop_the_old_voices_expire_and_the_new_ones_do_not(tmp_path, monkeypatch):
+    settings, right = AgentSettings(state=tmp_path), time.time
+    await run_through(arrivals(2, 3), settings)
+    monkeypatch.setattr(time, "time", lambda: right() + 40 * DAY)
+    await run_through(arrivals(3, 3)[2::3], settings)
+    monkeypatch.setattr(clock, "_PROOF_SECONDS", 0)
+    assert (await run_through([], settings))[-1].labels.keys() == {"2-0", "2-1", "2-2"}
 
 
 def test_home_assistant_is_told_the_last_speaker_the_estimate_and_the_health(broker, subscriber, serve):
@@ -248,3 +257,7 @@ def test_home_assistant_is_told_the_last_speaker_the_estimate_and_the_health(bro
     daemon.kill()
     daemon.start()
     wait_for(lambda: shown()["speaker"] == first, "the name to go")
+    daemon.stop()
+    with closing(Subscriber(broker, ["+/+/summary", "homeassistant/#"])) as device:
+        serve()
+        wait_for(lambda: sum(not each.payload for each in device.messages) == 2, "both to be cleared")

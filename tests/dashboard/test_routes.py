@@ -108,3 +108,19 @@ async def test_health_needs_the_broker_and_work_that_advances(site):
     assert (await site.get("/healthz")).status == 200
     counters.last_commit = time.monotonic() - STALLED_SECONDS - 1
     assert counters.problems() == ["no work has been committed for over 60 s"]
+
+
+async def test_audio_goes_with_its_lesser_voice_and_after_a_merge_that_was_undone():
+    both = Arrival("fire", Segment(np.concatenate([turn(2, 15, 2), turn(1, 8, 4)]), "both"))
+    async with running_site(AgentSettings(StreamSettings(window=12))) as site:
+        await site.send(arrivals(3, 4))
+        await site.send([both])
+        speakers = {each["id"][0]: each["speaker"] for each in (await site.view())["turns"]}
+        await site.control(action="merge", speaker=speakers["0"], into=speakers["1"])
+        await site.send([arrival(1, number) for number in range(4, 30) if number != 8])
+        await site.control(action="undo")
+        for voice, gone in ("0", "0-3"), ("2", "both"):
+            assert (await site.audio("fire", gone)).status == 200
+            assert (await site.control(action="forget", speaker=speakers[voice])).status == 200
+            assert (await site.audio("fire", gone)).status == 404
+        assert (await site.audio("fire", "1-0")).status == 200

@@ -7,8 +7,10 @@ from streamclust import Method, Segment
 from streamclust.clustering.constraints import Constraints, constrain
 from streamclust.errors import SpeakerError
 from streamclust.labels import numbered
+from tests.speech import shared_path
 from tests.stream.talk import new_stream, restarted, save, segment, speaker_of, talk
 from tests.synthetic import turn
+from tools.trials import read_embedded
 
 
 @pytest.fixture
@@ -172,3 +174,19 @@ def test_any_run_of_actions_keeps_pins_and_leaves_a_stream_that_restores(seed):
         if step % 7 == 0:
             known, stream = stream.speakers(), restarted(stream, store)
             assert sorted(map(repr, stream.speakers())) == sorted(map(repr, known))
+
+
+def test_on_real_traffic_an_assignment_moves_turns_only_to_its_speaker_and_an_undo_restores_all():
+    embedded, _ = read_embedded(shared_path("radio/realid-howard1.truth.json"))
+    stream, rng = new_stream(window=80), np.random.default_rng(0)
+    for each in embedded[:120]:
+        stream.feed(each)
+    before, pasts = stream.recluster().labels, stream.speakers()
+    for _ in range(40):
+        target = stream.assign(
+            [str(rng.choice(list(before)))], str(rng.choice([*dict.fromkeys(before.values()), "new"]))
+        )
+        assert set(stream.clustering.changed.values()) <= {target}
+        stream.undo()
+        assert stream.clustering.labels == before
+        assert sorted(map(repr, stream.speakers())) == sorted(map(repr, pasts))

@@ -13,6 +13,7 @@ from streamclust.agent.work.delivery import Outcome
 from streamclust.stream.events import ClusteringEvent, LabelEvent
 
 _DISCOVERY = "homeassistant/device"
+_FACT = "home_assistant"
 _PAUSE_SECONDS = 0.25
 _COMPONENTS: dict[str, dict[str, str]] = {
     "speaker": {
@@ -41,12 +42,24 @@ _COMPONENTS: dict[str, dict[str, str]] = {
 
 
 class HomeAssistant:
-    def __init__(self, agent: Agent, topics: Topics, instance: str) -> None:
-        self._agent, self._topics, self._instance = agent, topics, instance
+    def __init__(self, agent: Agent, topics: Topics, instance: str, wanted: bool) -> None:
+        self._agent, self._topics, self._instance, self._wanted = agent, topics, instance, wanted
         self._summaries: dict[str, Summary] = {}
-        agent.observers.append(self._observe)
+        if wanted:
+            agent.observers.append(self._observe)
 
-    async def announce(self, connection: Connection) -> None:
+    async def run(self, connection: Connection) -> None:
+        if self._wanted:
+            await self._agent.set_fact(_FACT, "announced")
+            await self._announce(connection)
+        elif await self._agent.fact(_FACT):  # a summary holds a name, which `forget` would no longer reach
+            for name in await self._agent.stored_streams():
+                await connection.publish(
+                    (self._discovery(name)[0], "", True), (self._topics.of(name, "summary"), "", True)
+                )
+            await self._agent.set_fact(_FACT, "")
+
+    async def _announce(self, connection: Connection) -> None:
         """All of it anew on each connection, which also mends what a crash or the broker has lost."""
         for name in filter(self._agent.settings.shard.owns, await self._agent.stored_streams()):
             if (clustering := await self._agent.stored_clustering(name)) and name not in self._summaries:

@@ -39,9 +39,7 @@ class BrokerSession:
         self._version_5 = settings.mqtt_5
         self.intake = Intake(settings, talkgroups, agent)
         self._publisher = OutboxPublisher(agent, topics)
-        self._home_assistant = (
-            HomeAssistant(agent, topics, settings.name) if settings.home_assistant else None
-        )
+        self._home_assistant = HomeAssistant(agent, topics, settings.name, settings.home_assistant)
         self._connection: Connection | None = None
         self._was_online = self._leaving = False
         self._pause = _RETRY_SECONDS[0]
@@ -113,14 +111,17 @@ class BrokerSession:
                 await connection.unsubscribe(self._topics.former_inputs())
             else:
                 await self._agent.repeat_clusterings()
-            had_session = await self._agent.note_session(
-                f"{self._broker.host}:{self._broker.port} {self._client_id}"
-            )
+            session = f"{self._broker.host}:{self._broker.port} {self._client_id}"
+            if not (had_session := await self._agent.fact("session") == session):
+                await self._agent.set_fact("session", session)
             losses.note_connection(counters, connection, had_session, waited)
             losses.note_old_protocol(counters, self._version_5 and not version_5)
             self._connection, counters.connected = connection, True
-            chores = [connection.watch(), self._publisher.deliver(connection)]
-            chores += [self._home_assistant.announce(connection)] if self._home_assistant else []
+            chores = (
+                connection.watch(),
+                self._publisher.deliver(connection),
+                self._home_assistant.run(connection),
+            )
             async with background(*chores):
                 await self._report(connection, acks)
             log.warning(

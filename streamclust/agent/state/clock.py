@@ -14,6 +14,10 @@ class SteadyClock:
         self._offset = (time.time() if last is None else last) - time.monotonic()
         self._ahead_since: float | None = None
 
+    def latest(self) -> float:
+        """What to date an arrival with. If a jump proves true, it must not be as old as the jump is long."""
+        return max(self.now(), time.time())
+
     def now(self) -> float:
         elapsed = time.monotonic()
         lead = time.time() - (elapsed + self._offset)

@@ -117,13 +117,6 @@ class Database:
                     self.history.write(stream, journal_of(stream))
                 self._set_fact("history", "started")
 
-    def note_session(self, session: str) -> bool:
-        """Whether the broker had been asked to keep this very session."""
-        if not (known := self.fact("session") == session):
-            with suppress(sqlite3.OperationalError):  # a full disk, which the commit will report
-                self.set_facts(session=session)
-        return known
-
     def watched_since(self, folder: str, backfill: bool) -> float:
         """When the folder was first watched, so that calls from while the daemon was down are still read."""
         fact = f"watched since {folder}"
@@ -202,10 +195,8 @@ class Database:
                 self._db.execute("SELECT 1 FROM outbox WHERE stream IN (?, ?)", (stream, DAEMON)).fetchone()
             )
         self._db.executemany("INSERT INTO outbox (stream, kind, payload) VALUES (?, ?, ?)", batch.outbox)
-        if erase_again:
-            self._set_fact(
-                "erase_after_letter", *self._db.execute("SELECT max(number) FROM outbox").fetchone()
-            )
+        if erase_again and (last := self._db.execute("SELECT max(number) FROM outbox").fetchone()[0]):
+            self._set_fact("erase_after_letter", last)
         for stream, kind in {(each.stream, each.kind) for each in batch.outbox if each.kind in RETAINED}:
             self._db.execute(
                 "DELETE FROM outbox WHERE number IN (SELECT number FROM outbox WHERE stream = ? AND kind = ? "

@@ -82,7 +82,7 @@ class Maintenance:
         was_put_away = name not in self._streams
         live = self._streams.get(name)
         with self._contained(name):
-            if live.stream.expire(now):
+            if live.stream.expire(now, self._clock.latest()):
                 self._work.erase_by(time.time() + ERASE_EXPIRED_SECONDS)
                 self._to_repeat.add(name)
             if live.stream.verify() or name in self._to_repeat:

@@ -115,7 +115,7 @@ class Worker:
         live, segment = self.streams.get(arrival.stream), arrival.segment
         if segment.time is None:
             segment = dataclasses.replace(segment, time=round(received, 3))
-        label = live.stream.add(segment, self.database.clock.now())
+        label = live.stream.add(segment, self.database.clock.latest())
         self._work.emit(Outcome(label, arrival))
         live.heard = time.monotonic()
         self.maintenance.note_change(live)
