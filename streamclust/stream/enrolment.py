@@ -14,6 +14,7 @@ from streamclust.stream.frontend import embed_segments
 from streamclust.stream.segment import Segment
 
 PLAINLY_ANOTHER = -2.0  # the verifier's score; one person's recordings hardly ever lie under it
+_JUDGED_SECONDS = 1.0  # less speech than this can sound like anyone
 
 
 def embed_enrolment(model: Model, audio: Sequence[bytes | Samples]) -> dict[str, Voiceprint]:
@@ -32,15 +33,14 @@ def embed_enrolment(model: Model, audio: Sequence[bytes | Samples]) -> dict[str,
             raise SpeakerError(f"recording {number} cannot be enrolled: {embedded.reason}")
         voiceprints[embedded.segment.digest] = embedded.voiceprint
         parts = [each.voiceprint for each in embedded.stretches] or [embedded.voiceprint]
-        voices += [(number, part) for part in parts]
-    _require_one_voice(model, *zip(*voices, strict=True))
+        voices += [(number, part) for part in parts if part.speech_seconds >= _JUDGED_SECONDS]
+    if len(voices) > 1:
+        _require_one_voice(model, *zip(*voices, strict=True))
     return voiceprints
 
 
 def _require_one_voice(model: Model, numbers: Sequence[int], voiceprints: Sequence[Voiceprint]) -> None:
     """The two that are least alike each gather those nearer to them, since a single turn can be odd."""
-    if len(voiceprints) < 2:
-        return
     scores = model.backend.scores(model.backend.plda.unadapted)
     pairs = scores(voiceprints, voiceprints)
     pairs = pairs + pairs.T + np.diag(np.full(len(pairs), np.inf))

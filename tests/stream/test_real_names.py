@@ -14,7 +14,7 @@ def sessions():
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_strangers_seldom_carry_a_name_and_the_enrolled_mostly_do(sessions, route):
-    found = figures(sessions, route, trials=[0])
+    found = figures(sessions, route)
     assert found["stranger first"] <= 0.02 and found["stranger last"] <= 0.03
     assert found["long last"] >= 0.7
     assert not found["refused"]
