@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from streamclust.clustering.method import Method as Method
     from streamclust.errors import StreamclustError as StreamclustError
     from streamclust.model.folder import load_model as load_model
+    from streamclust.offline.assessment import assess as assess
     from streamclust.sources.arrival import Arrival as Arrival
     from streamclust.stream.engine import Stream as Stream
     from streamclust.stream.events import ClusteringEvent as ClusteringEvent
@@ -41,6 +42,7 @@ _HOMES = {
     "StreamSettings": "stream.settings",
     "StreamclustError": "errors",
     "TurnEvent": "stream.events",
+    "assess": "offline.assessment",
     "load_model": "model.folder",
 }
 __all__ = list(_HOMES)

@@ -18,11 +18,10 @@ from streamclust import People, Stream
 from streamclust.errors import SpeakerError
 from streamclust.quality.purity import purities
 from streamclust.stream.frontend import EmbeddedSegment
-from tools.trials import read_embedded
+from tools.trials import Session, read_embedded
 
 VOICES, TURNS, LONG_SECONDS, TRIALS = 3, 5, 2.0, 5
 ROUTES = ("people", "speakers")
-Session = tuple[Sequence[EmbeddedSegment], dict[str, str]]
 
 
 def enrolments(session: Session, trial: int) -> dict[str, list[EmbeddedSegment]]:

@@ -15,6 +15,7 @@ from streamclust.training.workers import Workers
 from tools.yardstick import render
 
 Run = tuple[list[dict], dict[str, str]]  # the events, and who spoke each segment
+Session = tuple[list[EmbeddedSegment], dict[str, str]]  # likewise
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def play_all(trials: list[Trial], workers: Workers) -> dict[str, list[Run]]:
     return runs
 
 
-def read_embedded(truth_file: Path) -> tuple[list[EmbeddedSegment], dict[str, str]]:
+def read_embedded(truth_file: Path) -> Session:
     """The session beside a truth file, embedded by the default model, and who spoke each segment."""
     session = read_session(truth_file.with_name(truth_file.name.removesuffix(".truth.json")))
     embedded = embed_segments(load_model().extractor, [item.segment for item in session])

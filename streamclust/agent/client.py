@@ -104,7 +104,7 @@ class Client(Requester):
         if self._topics.of("+", "label") not in self._subscribed:
             self.listen(stream, "label")
         segment.check()
-        audio = segment.audio if isinstance(segment.audio, bytes) else wav_bytes(segment.audio)
+        audio = segment.audio if isinstance(segment.audio, bytes) else wav_bytes(segment.samples())
         known = {
             name: getattr(segment, name) for name in SegmentMessage.model_fields.keys() - {"audio_base64"}
         }

@@ -13,6 +13,7 @@ from pydantic import (
     Field,
     JsonValue,
     PlainSerializer,
+    StrictBool,
     StrictFloat,
     StrictInt,
     ValidationError,
@@ -139,10 +140,11 @@ class Control(_Request):
         "merge": ("speaker", "into"),
         "forget": ("speaker",),
         "assign": ("segments", "to"),
+        "answer": ("segments", "same"),
         "export": ("speaker",),
     }
 
-    action: Literal["list", "name", "enrol", "merge", "forget", "assign", "undo", "export"]
+    action: Literal["list", "name", "enrol", "merge", "forget", "assign", "answer", "undo", "export"]
     speaker: str | None = Field(
         default=None, description="An id or a name. For name, merge, forget and export."
     )
@@ -153,12 +155,16 @@ class Control(_Request):
         default=[], max_length=MAX_ENROLMENT_FILES, description="For enrol: audio files of the one voice."
     )
     segments: list[str | StrictInt] = Field(
-        default=[], max_length=MAX_ASSIGNED, description="For assign: their ids."
+        default=[], max_length=MAX_ASSIGNED, description="For assign and answer: their ids."
     )
     to: str | None = Field(default=None, description='For assign: a speaker, or "new".')
+    same: StrictBool | None = Field(
+        default=None, description="For answer: they are one voice. Null skips them."
+    )
 
     def _has(self, field: str) -> bool:
-        return field in self.model_fields_set if self.action == field == "name" else super()._has(field)
+        nullable = (self.action, field) in (("name", "name"), ("answer", "same"))
+        return field in self.model_fields_set if nullable else super()._has(field)
 
 
 class PeopleControl(_Request):

@@ -46,7 +46,7 @@ def decode_chunks(file: BinaryIO, on_gap: Callable[[float, Gap], None] | None = 
     """
     count = lost = 0
     try:
-        for chunk in _resampled(sound_frames(file)):
+        for chunk in _converted(sound_frames(file)):
             if isinstance(chunk, Gap):
                 if on_gap:
                     on_gap(count / SAMPLE_RATE, chunk)
@@ -72,7 +72,17 @@ def decode_chunks(file: BinaryIO, on_gap: Callable[[float, Gap], None] | None = 
         raise AudioError(f"not audio that can be decoded ({cause}){hint}") from error
 
 
-def _resampled(frames: Iterator[av.AudioFrame | Gap]) -> Iterator[Samples | Gap]:
+def resampled(samples: Samples, rate: int) -> Samples:
+    """To the working rate, as a file's are. Raises AudioError."""
+    if rate == SAMPLE_RATE or not len(samples):
+        return samples
+    resampler = _resampler(rate)
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples)[None], "flt", "mono")
+    frame.sample_rate = rate
+    return np.concatenate([samples[:0], *map(_mono, resampler.resample(frame)), *_flushed(resampler)])
+
+
+def _converted(frames: Iterator[av.AudioFrame | Gap]) -> Iterator[Samples | Gap]:
     """Joined files may change their rate."""
     resampler, setup = None, None
     for frame in frames:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 from typer.core import TyperGroup
 
+from streamclust.cli.assess import assess
 from streamclust.cli.backup import backup, restore
 from streamclust.cli.config import add_settings_sources
 from streamclust.cli.demo import demo
@@ -49,7 +50,7 @@ def _root(
 def build_command() -> TyperGroup:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None)
     app.callback()(_root)
-    for command in demo, serve, replay, send, mic, diarize, streams, history, backup, restore, train:
+    for command in demo, serve, replay, send, mic, diarize, assess, streams, history, backup, restore, train:
         app.command(cls=ServeCommand if command is serve else None)(command)
     app.add_typer(speakers, name="speakers")
     app.add_typer(people, name="people")

@@ -26,6 +26,9 @@ def diarize(
     method: Annotated[
         AnyMethod, typer.Option("--method", help="How the speech is clustered.")
     ] = StreamSettings.method.value,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE.rttm", help="The truth, against which to give DER.")
+    ] = None,
     model: ModelOption = None,
     window: WindowOption = StreamSettings.window,
     min_k: MinKOption = StreamSettings.min_k,
@@ -36,9 +39,11 @@ def diarize(
     from streamclust.audio.decode import decode_chunks
     from streamclust.cli.summary import print_estimate
     from streamclust.model.folder import load_model
-    from streamclust.offline.exports import rttm_line
+    from streamclust.offline.rttm import error_rates, read_rttm, rttm_line
     from streamclust.offline.whole import by_blocks, by_turns
 
+    if truth := read_rttm(reference, file.stem) if reference else []:
+        error_rates(truth, [])  # it fails before the work if it cannot score
     loaded, notes, clustering = load_model(model), plain_console(stderr=True), None
     gaps: list[tuple[float, Gap]] = []
     with (
@@ -65,6 +70,8 @@ def diarize(
         notes.print(
             f"{speaker_count(len({span.speaker for span in spans}))} by {method}, which has no estimate of K"
         )
+    if truth:
+        notes.print(", ".join(f"{name} {rate:.1%}" for name, rate in error_rates(truth, spans).items()))
     if gaps:
         complain(f"{file}: {_damage(gaps)}")
 

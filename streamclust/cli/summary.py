@@ -23,7 +23,7 @@ def print_summary(console: Console, stream: str, transcript: Transcript, min_k: 
     clustering = transcript.clustering
     if not clustering or not clustering.labels:
         return
-    console.print(_speaker_table(clustering, transcript.true_voices()))
+    console.print(speaker_table(clustering, transcript.true_voices()))
     print_estimate(console, clustering)
     for line in against_truth(transcript, min_k):
         console.print(line)
@@ -39,7 +39,7 @@ def print_estimate(console: Console, clustering: ClusteringEvent) -> None:
     console.print(verdict, style="green" if quality.usable else "yellow")
 
 
-def _speaker_table(clustering: ClusteringEvent, voices: dict[str, Counter[str]]) -> Table:
+def speaker_table(clustering: ClusteringEvent, voices: dict[str, Counter[str]]) -> Table:
     numbers = (Column(name, justify="right") for name in ("turns", "seconds", "purity"))
     table = Table("speaker", *numbers, "usable", box=None, padding=(0, 0, 0, 2))
     has_radios = any(speaker.radios for speaker in clustering.speakers)

@@ -2,9 +2,11 @@
 
 import itertools
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+
+from pydantic import JsonValue
 
 from streamclust.agent.work.delivery import Outcome
 from streamclust.dashboard.clips import Clips
@@ -16,6 +18,7 @@ from streamclust.stream.names import check_stream_name
 MAX_ESTIMATES = 200  # for each stream
 MAX_UNLABELLED = 50  # for each stream
 MAX_STREAMS = 5000  # past which the longest silent is no longer listed
+_HOUR_MINUTES = 60
 
 
 @dataclass
@@ -25,10 +28,30 @@ class StreamActivity:
     version: int = 0  # changes whenever the page would
     revision: int = 0
     speakers: int = 0
+    usable_speakers: int = 0
+    heard: float | None = None  # when its last segment came, since the start
+    traffic: Counter[int] = field(default_factory=Counter)  # recent segments, by the minute
     last_labelled: str | None = None
     estimates: deque[Point] = field(default_factory=lambda: deque(maxlen=MAX_ESTIMATES))
     # Each with the id that it came after.
     unlabelled: dict[str, tuple[str | None, DrawnTurn]] = field(default_factory=dict)
+
+    def note_segment(self) -> None:
+        self.heard = time.time()
+        self.traffic[minute := int(self.heard // 60)] += 1
+        for old in [each for each in self.traffic if each <= minute - _HOUR_MINUTES]:
+            del self.traffic[old]
+
+    def overview(self) -> dict[str, JsonValue]:
+        since = time.time() // 60 - _HOUR_MINUTES
+        return {
+            "version": self.version,
+            "heard": self.heard,
+            "last_hour": sum(count for minute, count in self.traffic.items() if minute > since),
+            "speakers": self.speakers,
+            "usable_speakers": self.usable_speakers,
+            "quality": self.estimates[-1].quality.model_dump() if self.estimates else None,
+        }
 
 
 class Board:
@@ -61,6 +84,7 @@ class Board:
         activity = self.touch(clustering.stream)
         if clustering.revision > activity.revision:  # the latest one is also repeated
             activity.revision, activity.speakers = clustering.revision, len(clustering.speakers)
+            activity.usable_speakers = sum(each.usable for each in clustering.speakers)
             activity.estimates.append(Point(len(clustering.labels), clustering.quality, time.time()))
 
     def turns(self, snapshot: Snapshot, is_recorded: Callable[[str], bool]) -> list[DrawnTurn]:
@@ -74,9 +98,9 @@ class Board:
             turns.append(
                 DrawnTurn.of(clip.label, speaker) if clip else DrawnTurn(id, started, duration, speaker)
             )
-            turns += following.get(id, [])
-        # No label came before these since the start, so a stored window may be older than they are.
-        for turn in following.get(None, []):
+            turns += following.pop(id, [])
+        # The turn before these has gone, or came before the start.
+        for turn in itertools.chain(*following.values()):
             later = (place for place, other in enumerate(turns) if (other.time or 0) > (turn.time or 0))
             turns.insert(next(later, len(turns)), turn)
         for turn in turns:
@@ -85,6 +109,7 @@ class Board:
 
     def _note_label(self, label: LabelEvent) -> None:
         activity = self.touch(label.stream)
+        activity.note_segment()
         activity.unlabelled.pop(label.id, None)
         if label.status == "labelled":
             activity.last_labelled = label.id

@@ -1,1 +1,1 @@
-"""The engine run over what was recorded, with no broker and no clock: `replay` and `diarize`."""
+"""The engine run over what was recorded, with no broker and no clock: `replay`, `diarize` and `assess`."""

@@ -3,8 +3,8 @@
 import csv
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import quote
 
+from streamclust.offline.rttm import rttm_line
 from streamclust.sources.cells import guarded
 from streamclust.stream.transcript import Transcript
 
@@ -12,14 +12,6 @@ _CSV_COLUMNS = (
     *("stream", "id", "time", "duration", "status", "speaker", "usable", "first_speaker", "confidence"),
     *("radio_id", "true_speaker", "path", "start", "end", "reason", "name"),
 )
-
-
-def rttm_line(recording: str, start: float, end: float, speaker: str) -> str:
-    name = "".join(
-        char if char.isprintable() and char not in ' %"' else quote(char, errors="surrogateescape")
-        for char in recording
-    )
-    return f"SPEAKER {name} 1 {start:.3f} {end - start:.3f} <NA> <NA> {speaker} <NA> <NA>"
 
 
 def write_rttm(path: Path, transcripts: Mapping[str, Transcript]) -> None:

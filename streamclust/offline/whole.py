@@ -1,7 +1,7 @@
 """The two ways from a whole recording to who spoke when."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from streamclust.arrays import Samples
 from streamclust.audio.features import FRAMES_PER_SECOND
@@ -10,6 +10,7 @@ from streamclust.errors import NoSpeechError
 from streamclust.mixture.blocks import Block, read_blocks
 from streamclust.mixture.sweep import cluster_blocks, size_for
 from streamclust.model.model import Model
+from streamclust.offline.rttm import Span
 from streamclust.sources.live.cutter import TurnCutter
 from streamclust.sources.live.turn import SpokenTurn
 from streamclust.stream.engine import Stream
@@ -17,12 +18,6 @@ from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 from streamclust.stream.transcript import Transcript
-
-
-class Span(NamedTuple):
-    start: float  # seconds
-    end: float
-    speaker: str
 
 
 def by_turns(

@@ -17,7 +17,7 @@ from streamclust.sources.calls import Call, calls_among
 from streamclust.sources.cells import look_like_serial_dates, parse_time
 from streamclust.sources.passed_over import in_words, passed_over
 from streamclust.sources.recording import FORMAT_FILE, check_format
-from streamclust.sources.table import TABLE_FILE, read_table
+from streamclust.sources.table import TABLE_FILE, column_name, read_table
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.stream.names import (
     MAX_ID_LENGTH,
@@ -62,17 +62,21 @@ def read_session(
     return Session(recordings, note and f"{path}: {note}")
 
 
-def labelled_files(path: Path) -> dict[str, list[Path]] | None:
-    """The files of a session's table by their `speaker`. None if it is no session with a table."""
+def labelled_rows(path: Path, column: str = "speaker") -> list[AudioFile] | None:
+    """The rows that have a speaker in this column. None if it is no session with a table."""
     if not (path.exists() and (table := _table_of(path))):
         return None
+    if files := [file for file in _listed_files(table, DEFAULT_STREAM, column_name(column)) if file.speaker]:
+        return files
+    raise InputError(f"{table} names no speakers: fill in a column {column!r} for the rows that you know")
+
+
+def labelled_files(path: Path) -> dict[str, list[Path]] | None:
+    """The same, by speaker."""
     files: dict[str, list[Path]] = {}
-    for file in _listed_files(table, DEFAULT_STREAM):
-        if file.speaker:
-            files.setdefault(file.speaker, []).append(file.path)
-    if not files:
-        raise InputError(f"{table} names no speakers: fill in a column 'speaker' for the rows that you know")
-    return files
+    for file in labelled_rows(path) or ():
+        files.setdefault(str(file.speaker), []).append(file.path)
+    return files or None
 
 
 def _table_of(path: Path) -> Path | None:
@@ -89,7 +93,7 @@ def _table_of(path: Path) -> Path | None:
     return None
 
 
-def _listed_files(table: Path, stream: str) -> list[AudioFile]:
+def _listed_files(table: Path, stream: str, speakers: str = "speaker") -> list[AudioFile]:
     check_format(table.parent)
     rows = list(read_table(table))
     if not rows:
@@ -97,7 +101,9 @@ def _listed_files(table: Path, stream: str) -> list[AudioFile]:
     # The truth is typed by hand: "engine 4" and "Engine  4" are one person.
     spellings: dict[str, str] = {}
     for _, row in rows:
-        if name := row.get("speaker"):
+        name = row.get(speakers)
+        row.pop("speaker", None)
+        if name:
             row["speaker"] = spellings.setdefault(name_key(name), name)
     files = [_listed_file(table, line, row, stream) for line, row in rows]
     recorded = (table.parent / FORMAT_FILE).exists()  # by us, so in seconds

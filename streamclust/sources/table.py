@@ -27,7 +27,7 @@ def read_table(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     # Strict, or a quote that is never closed would silently swallow the rows after it.
     reader = csv.reader(lines[titles:], delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        header = _checked_header([_column(cell) for cell in next(reader)])
+        header = _checked_header([column_name(cell) for cell in next(reader)])
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(
@@ -42,7 +42,7 @@ def read_table(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         raise InputError(f"{path}, line {titles + reader.line_num}: {error}") from error
 
 
-def _column(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().casefold())
 
 
@@ -50,7 +50,7 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:
     """How many lines stand above the header, and the delimiter under which it has a `file` column."""
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for delimiter in _DELIMITERS:
-            if "file" in (_column(cell.strip().strip('"')) for cell in line.split(delimiter)):
+            if "file" in (column_name(cell.strip().strip('"')) for cell in line.split(delimiter)):
                 return number, delimiter
     raise InputError(
         f"{path} has no header with a column named 'file' (the others are {', '.join(COLUMNS[1:])})"

@@ -6,7 +6,6 @@ from itertools import compress
 
 import numpy as np
 
-from streamclust.arrays import Samples
 from streamclust.clustering.agglomerative import SAME_VOICE
 from streamclust.clustering.constraints import followed
 from streamclust.embedding.voiceprint import Voiceprint
@@ -17,7 +16,7 @@ from streamclust.speakers.gallery import SpeakerRecord, pooled
 from streamclust.speakers.naming import NAME_CONFIDENCE, needed_score
 from streamclust.speakers.tracking import SameVoice
 from streamclust.stream import undo
-from streamclust.stream.enrolment import PLAINLY_ANOTHER, embed_enrolment
+from streamclust.stream.enrolment import PLAINLY_ANOTHER, Recording, embed_enrolment
 from streamclust.stream.names import MAX_ID_LENGTH, MAX_NAME_LENGTH, NEW, checked_name, name_key, sanitised
 from streamclust.stream.rows import Turn
 from streamclust.stream.state import StreamState
@@ -49,7 +48,7 @@ def find(state: StreamState, id_or_name: str, renaming: bool = False) -> str:
 def name(state: StreamState, id: str, name: str | None) -> None:
     if name is not None:
         name = checked_name(name)
-        _check_room(state, id)
+        check_room(state, id)
     undo.remember(state, f"the naming of {id}", id, [id])
     state.speakers.put(id, replace(state.speakers[id], name=name))
     _keep_voice(state, id)
@@ -58,7 +57,7 @@ def name(state: StreamState, id: str, name: str | None) -> None:
 def merge(state: StreamState, id: str, into: str) -> None:
     if id == into:
         raise SpeakerError(f"speaker {id} cannot be merged into itself")
-    _check_room(state, id, into)
+    check_room(state, id, into)
     speakers, family = state.speakers, [each.id for each in state.speakers.families()[id]]
     turns = [turn for turn in state.window.values() if turn.speaker in family]
     undo.remember(state, f"the merge of {id} into {into}", into, [*family, into], turns)
@@ -84,12 +83,12 @@ def assign(state: StreamState, model: Model, segments: Sequence[str], to: str) -
     """Pin turns to a speaker, or to a new one, and return its id. Those like them go along, unpinned."""
     if isinstance(segments, str) or not segments:
         raise SpeakerError("an assignment takes a list of one segment id or more")
-    turns = {turn.id: turn for turn in (_turn(state, str(id)) for id in segments)}
+    turns = {turn.id: turn for turn in (window_turn(state, str(id)) for id in segments)}
     if to == NEW and (namesakes := [each.id for each in state.speakers.values() if each.called == NEW]):
         raise SpeakerError(f"{NEW!r} is also the name of {namesakes[0]}: give that id, or rename it first")
     known = None if to == NEW else find(state, to)
     sources = {turn.speaker for turn in turns.values()}
-    _check_room(state, known or "", *sources)
+    check_room(state, known or "", *sources)
     moved = [*turns.values(), *_followers(state, model, turns, bool(known and state.speakers[known].called))]
     target = known or state.issue()
     # A speaker with few turns of its own would be taken for the one that these came from.
@@ -124,9 +123,7 @@ def erase(state: StreamState, ids: Sequence[str]) -> list[str]:
     return state.erase([speaker.id for id in ids for speaker in families[id]])
 
 
-def enrol(
-    state: StreamState, model: Model, scores: SameVoice, name: str, audio: Sequence[bytes | Samples]
-) -> str:
+def enrol(state: StreamState, model: Model, scores: SameVoice, name: str, audio: Sequence[Recording]) -> str:
     """Add the audio to the speaker of that name, or to an unnamed one with this voice, or to a new one."""
     name = checked_name(name)
     voiceprint = Voiceprint.pool([*embed_enrolment(model, audio).values()])
@@ -134,7 +131,7 @@ def enrol(
     if len(namesakes) > 1:
         raise SpeakerError(f"several speakers are called {name!r}: {', '.join(namesakes)}; merge them first")
     id = namesakes[0] if namesakes else _unnamed_with(state, scores, voiceprint)
-    _check_room(state, id or "")
+    check_room(state, id or "")
     speaker = state.speakers[id or state.issue()]
     away = speaker.away or speaker.id not in state.window.sizes
     state.speakers.put(
@@ -162,7 +159,7 @@ def _called(state: StreamState, name: str) -> list[SpeakerRecord]:
     return [each for each in alike if each.called == name] or alike
 
 
-def _turn(state: StreamState, id: str) -> Turn:
+def window_turn(state: StreamState, id: str) -> Turn:
     record = state.find(id)
     if record and (turn := state.window.get(record.duplicate_of or id)):
         return turn
@@ -197,7 +194,7 @@ def _unnamed_with(state: StreamState, scores: SameVoice, voiceprint: Voiceprint)
     return best if sure and state.speakers.shown(best).name is None else None
 
 
-def _check_room(state: StreamState, *ids: str) -> None:
+def check_room(state: StreamState, *ids: str) -> None:
     if len(state.speakers.curated().union(ids)) > MAX_CURATED:
         raise SpeakerError(
             f"a stream keeps at most {MAX_CURATED} named, merged or corrected speakers: forget one first"

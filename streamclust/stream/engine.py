@@ -1,17 +1,26 @@
 """One stream of push-to-talk segments: labelled on arrival, corrected by re-clustering."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Self
 
-from streamclust.arrays import Samples
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import InputError
 from streamclust.model.model import Model
 from streamclust.speakers.tracking import SameVoice
-from streamclust.stream import actions, expiry, reports, undo
-from streamclust.stream.events import ClusteringEvent, Event, KnownSpeaker, LabelEvent, Notice, rejected
+from streamclust.stream import actions, expiry, reports, review, undo
+from streamclust.stream.enrolment import Recording
+from streamclust.stream.events import (
+    Agreement,
+    ClusteringEvent,
+    Event,
+    KnownSpeaker,
+    LabelEvent,
+    Notice,
+    Question,
+    rejected,
+)
 from streamclust.stream.frontend import EmbeddedSegment, embed_segments
 from streamclust.stream.journal import Journal
 from streamclust.stream.labeller import Labeller
@@ -122,6 +131,7 @@ class Stream:
             turns=tuple(state.window.values()),
             speakers=dict(state.speakers),
             curated=frozenset(state.speakers.curated()),
+            answers=tuple(state.answers.values()),
             people=self.people.watchlist,
             people_changed=self.people.watchlist.digest != state.progress.people,
             revision=state.revision,
@@ -168,13 +178,21 @@ class Stream:
         """Why a user should be asked before this merge, if there is a reason."""
         return actions.doubt_merge(self._state, self._scores, self.find(id), self.find(into))
 
+    def question(self, among: Collection[str] | None = None) -> Question | None:
+        """The two segments, of those `among`, about which an answer should raise K most."""
+        return review.question(self.plan(), among)
+
+    @property
+    def agreement(self) -> Agreement:
+        return Agreement(answered=self._state.progress.answered, agreed=self._state.progress.agreed)
+
     # The actions take an id or a name, raise SpeakerError, and leave a new revision in `clustering`.
 
     def name_speaker(self, id: str, name: str | None) -> None:
         actions.name(self._state, actions.find(self._state, id, renaming=True), name)
         self._announce()
 
-    def enrol(self, name: str, audio: Sequence[bytes | Samples]) -> str:
+    def enrol(self, name: str, audio: Sequence[Recording]) -> str:
         """Learn a named voice from audio files or samples, and return its id."""
         id = actions.enrol(self._state, self.model, self._scores, name, audio)
         self._announce()
@@ -190,8 +208,14 @@ class Stream:
         self._announce()
         return target
 
+    def answer(self, segments: Sequence[str], same: bool | None) -> None:
+        """Say whether two segments of the window are one voice, or with None that you cannot tell."""
+        review.answer(self._state, self.model, segments, same)
+        if same is not None:
+            self._announce()
+
     def undo(self) -> str:
-        """Take back the last merge, assignment or naming, and say which it was."""
+        """Take back the last merge, assignment, answer or naming, and say which it was."""
         action = undo.undo(self._state)
         self._announce()
         return action

@@ -13,20 +13,23 @@ from streamclust.stream.events import MAX_ENROLMENT_FILES
 from streamclust.stream.frontend import embed_segments
 from streamclust.stream.segment import Segment
 
+Recording = bytes | Samples | Segment
 PLAINLY_ANOTHER = -2.0  # the verifier's score; one person's recordings hardly ever lie under it
 _JUDGED_SECONDS = 1.0  # less speech than this can sound like anyone
 
 
-def embed_enrolment(model: Model, audio: Sequence[bytes | Samples]) -> dict[str, Voiceprint]:
+def embed_enrolment(model: Model, audio: Sequence[Recording]) -> dict[str, Voiceprint]:
     """By each recording's digest, so that one given twice counts once. Raises SpeakerError."""
-    if isinstance(audio, bytes | bytearray | memoryview) or getattr(audio, "ndim", None) == 1:
+    if isinstance(audio, bytes | bytearray | memoryview | Segment) or getattr(audio, "ndim", None) == 1:
         raise SpeakerError("an enrolment takes a list of recordings: put a single one in a list")
     if not 1 <= len(audio) <= MAX_ENROLMENT_FILES:
         raise SpeakerError(f"an enrolment takes 1 to {MAX_ENROLMENT_FILES} recordings, not {len(audio)}")
     voiceprints, voices = {}, []
     for number, recording in enumerate(audio, 1):
         try:
-            (embedded,) = embed_segments(model.extractor, [Segment(recording)])
+            (embedded,) = embed_segments(
+                model.extractor, [recording if isinstance(recording, Segment) else Segment(recording)]
+            )
         except InputError as error:
             raise SpeakerError(f"recording {number} cannot be enrolled: {error}") from error
         if embedded.voiceprint is None:

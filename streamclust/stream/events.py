@@ -178,6 +178,19 @@ def rejected(
     )
 
 
+class Question(Message):
+    """Are these two segments one voice?"""
+
+    segments: tuple[str, str]
+
+
+class Agreement(Message):
+    """How often the labels had been as a user then answered."""
+
+    answered: int = 0
+    agreed: int = 0
+
+
 MAX_ENROLMENT_FILES = 100
 
 
@@ -192,6 +205,8 @@ class KnownSpeaker(Message):
     radios: list[str]
     last_time: float | None = Field(description="The time of its last segment, in epoch seconds.")
     person: str | None = Field(default=None, exclude_if=_absent, description="Whom it is verified as.")
+    score: float | None = Field(default=None, exclude_if=_absent, description="Of that match.")
+    probability: Share | None = Field(default=None, exclude_if=_absent, description="Of that match.")
     suggested_name: str | None = Field(
         default=None, exclude_if=_absent, description="Its radio's alias, if it has no name."
     )

@@ -5,14 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from streamclust.arrays import Samples
 from streamclust.embedding.voiceprint import StoredVoiceprint, Voiceprint
 from streamclust.errors import SpeakerError, StateError
 from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 from streamclust.speakers.gallery import pooled
 from streamclust.speakers.naming import Watchlist
-from streamclust.stream.enrolment import embed_enrolment
+from streamclust.stream.enrolment import Recording, embed_enrolment
 from streamclust.stream.events import MAX_ENROLMENT_FILES, KnownPerson
 from streamclust.stream.names import MAX_NAME_LENGTH, checked_name, name_key, sanitised
 from streamclust.stream.records import reading
@@ -37,7 +36,7 @@ class People:
         self._people = Table("person", Person)  # by the name's key
         self._watchlist: Watchlist | None = None
 
-    def enrol(self, name: str, audio: Sequence[bytes | Samples]) -> None:
+    def enrol(self, name: str, audio: Sequence[Recording]) -> None:
         """Learn a person's voice from audio files or samples, or more of it."""
         self.add(checked_name(name), *embed_enrolment(self.model, audio).values())
 

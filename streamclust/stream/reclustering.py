@@ -20,7 +20,7 @@ from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.naming import Watchlist
 from streamclust.speakers.tracking import Match, match_ids
 from streamclust.stream.claims import Claims, Standing
-from streamclust.stream.rows import Turn
+from streamclust.stream.rows import Answer, Turn
 from streamclust.stream.settings import StreamSettings
 
 _WIDE_SEARCH_EVERY = 3  # re-clusterings
@@ -33,6 +33,7 @@ class Job:
     turns: Sequence[Turn]
     speakers: Mapping[str, SpeakerRecord]
     curated: frozenset[str]
+    answers: Sequence[Answer]
     people: Watchlist
     people_changed: bool  # since the revision that it starts from
     revision: int  # that one

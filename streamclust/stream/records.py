@@ -53,7 +53,7 @@ class Records:
     def take_changes(self) -> Changes:
         state = self._state
         changes: Changes = dict(self._migrated)
-        for table in state.window, state.others, state.speakers, state.undo:
+        for table in state.window, state.others, state.speakers, state.undo, state.answers:
             changes |= table.take_changes()
         if state.retired is not self._retired:
             changes[RETIRED] = json.dumps(state.retired).encode()
@@ -81,6 +81,7 @@ class Records:
         state.window.load(records, order=attrgetter("sequence"), context=self._layout)
         state.others.load(records, order=attrgetter("sequence"), context=self._layout)
         state.undo.load(records, order=attrgetter("revision"), context=None)
+        state.answers.load(records, order=attrgetter("revision"), context=None)
         if RETIRED in records:
             state.retired = codec(dict[str, str | None]).validate_json(records[RETIRED])
         if CLUSTERING in records:

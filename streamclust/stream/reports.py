@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
+from streamclust.quality.result import ClusteringResult
 from streamclust.speakers.gallery import MAX_RADIOS, SpeakerRecord
 from streamclust.stream.events import (
     Candidate,
@@ -103,8 +105,7 @@ def clustering_event(
     labels = {turn.id: state.speakers.shown(turn.speaker).id for turn in turns}
     quality, speakers, candidates = NO_QUALITY, [], []
     if clustering and turns:
-        shares = {name: _share(getattr(clustering, name)) for name in ("k", "acp", "asp", "k_low")}
-        quality = Quality(**shares, usable=bool(clustering.usable), reason=clustering.reason)
+        quality = described_quality(clustering)
         candidates = [
             Candidate(method=c.method, clusters=c.clusters, k=_share(c.k)) for c in clustering.candidates
         ]
@@ -113,15 +114,8 @@ def clustering_event(
         }
         spoken = _turns_by_speaker(state, turns)
         speakers = [
-            Speaker(
-                speaker=id,
-                name=state.speakers[id].called,
-                segments=len(spoken[id]),
-                seconds=round(sum(turn.duration for turn in spoken[id]), DECIMALS),
-                purity=_share(clustering.purity[cluster[spoken[id][0].id]]),
-                usable=clustering.speaker_reasons[cluster[spoken[id][0].id]] is None,
-                reason=clustering.speaker_reasons[cluster[spoken[id][0].id]],
-                radios=_radios(family, spoken[id]),
+            described_speaker(
+                clustering, cluster[spoken[id][0].id], id, state.speakers[id].called, spoken[id], family
             )
             for id, family in state.speakers.families().items()
             if id in spoken
@@ -136,6 +130,31 @@ def clustering_event(
         changed={turn.id: labels[turn.id] for turn in turns if labels[turn.id] != turn.announced},
         retired=state.retired,
         candidates=candidates,
+    )
+
+
+def described_quality(clustering: ClusteringResult) -> Quality:
+    shares = {name: _share(getattr(clustering, name)) for name in ("k", "acp", "asp", "k_low")}
+    return Quality(**shares, usable=bool(clustering.usable), reason=clustering.reason)
+
+
+def described_speaker(
+    clustering: ClusteringResult,
+    cluster: int,
+    id: str,
+    name: str | None,
+    turns: Sequence[Turn | EmbeddedTurn],
+    family: Sequence[SpeakerRecord] = (),
+) -> Speaker:
+    return Speaker(
+        speaker=id,
+        name=name,
+        segments=len(turns),
+        seconds=round(sum(turn.duration for turn in turns), DECIMALS),
+        purity=_share(clustering.purity[cluster]),
+        usable=clustering.speaker_reasons[cluster] is None,
+        reason=clustering.speaker_reasons[cluster],
+        radios=_radios(family, turns),
     )
 
 
@@ -157,6 +176,8 @@ def known_speakers(state: StreamState) -> list[KnownSpeaker]:
                 radios=_radios(family, turns),
                 last_time=last.time,
                 person=head.verified.person if head.verified else None,
+                score=head.verified.score if head.verified else None,
+                probability=head.verified.probability if head.verified else None,
                 suggested_name=aliases[0][0] if aliases and not head.called else None,
             )
         )
@@ -179,7 +200,7 @@ def _turns_by_speaker(state: StreamState, turns: Iterable[Turn]) -> dict[str, li
     return dict(spoken)
 
 
-def _radios(family: Sequence[SpeakerRecord], turns: Sequence[Turn]) -> list[str]:
+def _radios(family: Sequence[SpeakerRecord], turns: Sequence[Turn | EmbeddedTurn]) -> list[str]:
     heard_on = Counter(turn.radio_id for turn in turns if turn.radio_id is not None)
     for speaker in family:
         heard_on.update(speaker.radios)

@@ -57,6 +57,16 @@ class Turn(SegmentRecord):
         return EmbeddedTurn(self.voiceprint, self.time, self.duration, self.radio_id)
 
 
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A user's word on whether two turns are one voice."""
+
+    revision: int  # before it
+    turns: tuple[int, int]  # by sequence
+    same: bool | None  # None if the user could not tell
+    agreed: bool  # with the labels of the time
+
+
 @dataclass(slots=True, kw_only=True)
 class Progress:
     format: int = RECORD_FORMAT
@@ -68,6 +78,12 @@ class Progress:
     speakers: int = 0  # ids issued
     reported: int = 0  # arrivals that have had their turn event
     people: str = ""  # the digest of those whom the latest revision looked for
+    answered: int = 0
+    agreed: int = 0
+
+    def count(self, answer: Answer, times: int) -> None:
+        self.answered += times * (answer.same is not None)
+        self.agreed += times * answer.agreed
 
 
 class Curation(NamedTuple):

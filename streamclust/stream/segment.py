@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import JsonValue, TypeAdapter
 
 from streamclust.arrays import Samples
-from streamclust.audio.decode import decode
+from streamclust.audio.decode import decode, resampled
 from streamclust.audio.limits import MAX_BYTES, MAX_SECONDS, SAMPLE_RATE
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.errors import AudioError, InputError
@@ -30,7 +30,7 @@ _JSON: TypeAdapter[JsonValue] = TypeAdapter(JsonValue)
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    audio: bytes | Samples = field(repr=False)  # any audio file, or mono samples at SAMPLE_RATE
+    audio: bytes | Samples = field(repr=False)  # any audio file, or mono samples
     id: str | None = None
     time: float | None = None  # epoch seconds, by the sender's clock
     radio_id: str | None = None
@@ -40,6 +40,7 @@ class Segment:
     voiceprint: Voiceprint | None = field(default=None, repr=False)
     radio_alias: str | None = None  # what the radio system calls the radio
     call: str | None = None  # the recorder's call that it is part of
+    sample_rate: int = SAMPLE_RATE  # of an array; a file tells its own
 
     def __post_init__(self) -> None:
         if not isinstance(self.audio, bytes | bytearray | memoryview | np.ndarray):
@@ -52,6 +53,8 @@ class Segment:
             raise InputError(f"voiceprint must be one that the model's extractor made, not {kind}")
         if not isinstance(self.time, numbers.Real | None):
             raise InputError(f"time must be epoch seconds, not {type(self.time).__name__}")
+        if not isinstance(self.sample_rate, numbers.Real) or self.sample_rate % 1:
+            raise InputError(f"sample_rate must be a whole number of Hz, not {self.sample_rate!r}")
         for name in ("id", "radio_id", "radio_alias", "call"):  # recorders number them
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, str(value))
@@ -102,11 +105,11 @@ class Segment:
             raise AudioError(
                 f"samples must be one channel of floats, not {audio.dtype} of shape {audio.shape}"
             )
-        if len(audio) > MAX_SECONDS * SAMPLE_RATE:
+        if len(audio) > MAX_SECONDS * self.sample_rate > 0:
             raise AudioError(f"the audio is longer than the limit of {MAX_SECONDS:g} s")
         if not np.isfinite(audio).all():
             raise AudioError("the audio holds samples that are not finite numbers")
-        return audio.astype(np.float32, copy=False)
+        return resampled(audio.astype(np.float32, copy=False), int(self.sample_rate))
 
 
 def _nested_deeper(value: JsonValue, depth: int) -> bool:

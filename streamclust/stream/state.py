@@ -10,7 +10,7 @@ from streamclust.audio.signature import SignatureIndex
 from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable, Verification
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.journal import Ending, Journal
-from streamclust.stream.rows import Progress, SegmentRecord, Turn, Undo
+from streamclust.stream.rows import Answer, Progress, SegmentRecord, Turn, Undo
 from streamclust.stream.settings import StreamSettings
 from streamclust.table import Table
 
@@ -79,6 +79,7 @@ class StreamState:
         self.retired: dict[str, str | None] = {}  # oldest first; replaced, never changed in place
         self.clustering: ClusteringEvent | None = None
         self.undo = Table("undo", Undo)  # by the revision before each action
+        self.answers = Table("answer", Answer)
         self.news: list[Reported | Matched] = []  # that the stream has yet to tell
         self._journal: Journal | None = None
 

@@ -1,4 +1,4 @@
-"""Taking back the last merge, assignment or naming."""
+"""Taking back the last merge, assignment, answer or naming."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -49,4 +49,7 @@ def undo(state: StreamState) -> str:
         labels, merged = {turn.id: origin for turn in turns} | labels, {entry.target: origin}
     state.relabel(labels, merged)
     state.reinstate()
+    for key, answer in list(state.answers.items()):
+        if answer.revision == entry.revision and answer.same is not None:
+            state.progress.count(state.answers.pop(key), -1)
     return entry.action

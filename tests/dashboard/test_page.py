@@ -92,10 +92,10 @@ def test_an_alias_is_offered_the_history_is_searched_and_a_naming_is_undone(page
 
     page.get_by_label("Who").fill("engine <1>")
     page.get_by_role("button", name="Search").click()
-    expect(page.locator("#found [data-label=Segment]")).to_have_text(["t9", "t7", "t5", "t3", "t1"])
+    expect(page.locator("#history [data-label=Segment]")).to_have_text(["t9", "t7", "t5", "t3", "t1"])
     page.get_by_role("button", name="Undo the last change").click()
     page.locator("#dialog").get_by_role("button", name="Undo").click()
-    expect(page.locator("#search-note")).to_have_text("No turns match.")
+    expect(page.locator("#history .note")).to_have_text("No turns match.")
     expect(page.locator("#speakers")).not_to_contain_text("Engine")
 
 

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from streamclust.dashboard.report import report_html
@@ -11,13 +13,16 @@ STREAM = "<script><!-- \\1 é"
 def test_a_replay_is_drawn_from_its_one_file(page, cli, tmp_path):
     session, report = write_session(tmp_path / "session", conversation(3, 5)), tmp_path / "report.html"
     (session / "003.wav").write_text("not audio")
-    assert cli("replay", session, "--stream", STREAM, "--report", report).code == 1  # for that file
+    assert cli("replay", session, "--stream", STREAM, "--method", "vq", "--report", report).code == 1
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
     expect(page.locator(".lane .turn")).to_have_count(15)
     expect(page.locator("#streams")).to_have_text(STREAM)
     expect(page.locator("#estimates")).to_contain_text("true K")
+    expect(page.locator("#summary p", has_text="true K").locator("strong")).to_have_text(
+        re.compile(r"^[01]\.\d\d$")
+    )
     for picture in ("#candidates > svg .mark", "#map .cloud", "#speakers tr"):
         assert page.locator(picture).count() > 0
     assert page.locator("#speakers button").count() == 0
@@ -43,6 +48,17 @@ def test_a_full_window_fits_a_phone_and_every_turn_is_within_reach(page, tmp_pat
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     page.locator("#streams").select_option(other)
     expect(page.locator(".turn")).to_have_count(30)
+
+
+def test_a_report_opens_on_all_its_turns_and_gives_a_time_of_day_no_date(page, tmp_path):
+    view, report = crowded_view(segments=300, speakers=30), tmp_path / "report.html"
+    for number, turn in enumerate(view.turns):
+        turn.time = 8 * 3600 + 10 * number + 2.5
+    report.write_text(report_html([view]), encoding="utf-8")
+    page.goto(report.as_uri())
+    expect(page.locator(".turn")).to_have_count(300)
+    page.locator("#lanes").press("Home")
+    expect(page.locator("#turn")).to_contain_text("turn 0000 · 08:00:02 ·")
 
 
 def test_a_report_that_cannot_be_written_is_refused_before_the_work(cli, tmp_path):

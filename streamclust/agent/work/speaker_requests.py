@@ -94,6 +94,8 @@ def _act(stream: Stream, control: Control) -> dict[str, Any]:
             stream.merge(speaker, into)
         case Control(action="assign", to=str(to)):
             return {"speaker": stream.assign([str(id) for id in control.segments], to)}
+        case Control(action="answer"):
+            stream.answer([str(id) for id in control.segments], control.same)
         case Control(action="undo"):
             return {"note": f"took back {stream.undo()}"}
     return {}

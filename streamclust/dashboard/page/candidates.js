@@ -1,16 +1,16 @@
 // The clusterings that were last weighed: estimated K against the number of clusters, for each method.
 
 import { kChart, legend, polyline, wholeTicks } from "./chart.js";
-import { hint, svg } from "./dom.js";
+import { svg } from "./dom.js";
 import { badge, hueClass, markBadge, shapePath } from "./marks.js";
 import { share } from "./words.js";
 
+const FEWEST_CANDIDATES = 4; // fewer make no picture
+
 export function drawCandidates(box, { clustering }) {
-  if (!clustering?.speakers.length) return box.replaceChildren(hint("They appear with the first clustering."));
+  box.parentElement.hidden = !(clustering?.speakers.length && clustering.candidates.length >= FEWEST_CANDIDATES);
+  if (box.parentElement.hidden) return;
   const { candidates, speakers, quality } = clustering;
-  if (!candidates.length) {
-    return box.replaceChildren(hint("None since the speakers were changed. The next clustering brings more."));
-  }
   const sizes = [speakers.length, ...candidates.map(({ clusters }) => clusters)];
   const [from, to] = [Math.max(1, Math.min(...sizes) - 1), Math.max(...sizes) + 1];
   const { root, x, y } = kChart(box, {

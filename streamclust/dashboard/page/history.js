@@ -1,51 +1,109 @@
-// Searches the history of every stream.
+// Turns from the history as a table that can be heard, and the form that searches them.
 
-import { fetchHistory } from "./api.js";
+import { explained, fetchTurns } from "./api.js";
 import { byId, html, setText } from "./dom.js";
-import { speakerTag } from "./marks.js";
+import { linkTo, speakerTag } from "./marks.js";
+import { play, stopUnlessIn } from "./player.js";
 import { clockTime } from "./words.js";
 
 const PAGE = 50; // turns
-let query = null;
+const HEADINGS = ["When", "Stream", "Length", "Radio", "Segment"];
 
-export function offerHistory() {
-  byId("history").hidden = false;
-  byId("search").addEventListener("submit", (event) => {
-    event.preventDefault();
-    const { name, radio, day } = Object.fromEntries(new FormData(event.target));
-    query = { action: "history", newest_first: true, limit: PAGE, name: name.trim() || null, radio: radio.trim() || null };
-    if (day) {
-      const start = new Date(`${day}T00:00`);
-      query.since = start.getTime() / 1000;
-      query.until = start.setDate(start.getDate() + 1) / 1000;
+export class TurnList {
+  turns = [];
+  #query = null;
+  #rows = new Map();
+  #toolOf;
+  #body = html("tbody", {});
+  #note = html("p", { class: "note", role: "status" });
+  #host = html("div", { class: "turn-list" });
+  #playAll = html("button", { hidden: "" }, "Play them in a row");
+  #older = html("button", { hidden: "" }, "Older turns");
+
+  /** `toolOf(turn)` may give a button for the turn's row. */
+  constructor(box, toolOf = () => null) {
+    this.#toolOf = toolOf;
+    const head = html("tr", {}, ["Speaker", ...HEADINGS].map((text) => html("th", {}, text)), html("td", {}));
+    box.append(this.#note, this.#playAll, this.#host, html("table", { hidden: "" }, html("thead", {}, head), this.#body), this.#older);
+    this.#playAll.addEventListener("click", () => this.#play(this.turns.filter(({ playable }) => playable).reverse()));
+    this.#older.addEventListener("click", () => this.#load(this.turns));
+  }
+
+  async show(query) {
+    this.#query = query;
+    this.#draw([], false);
+    setText(this.#note, "");
+    await this.#load([]);
+  }
+
+  /** After a change, the rows may tell of a voice that is gone. */
+  async refresh() {
+    if (this.#query) await this.#load([], Math.min(Math.max(PAGE, this.turns.length), 20 * PAGE));
+  }
+
+  async #load(before, limit = PAGE) {
+    const last = before.at(-1);
+    const asked = (this.#query = { ...this.#query });
+    try {
+      const turns = await fetchTurns({ ...asked, newest_first: true, limit, after: last && [last.time, last.stream, last.sequence] });
+      if (asked !== this.#query) return;
+      this.#draw([...before, ...turns], turns.length === limit);
+      setText(this.#note, this.turns.length ? "" : "No turns match.");
+    } catch (error) {
+      setText(this.#note, `Not searched: ${explained(error)}`);
     }
-    showPage(query, true);
-  });
-  byId("older").addEventListener("click", () => showPage(query, false));
-}
+  }
 
-/** After an action, the rows may tell of a voice that is gone. */
-export const refreshHistory = () => query && showPage((query = { ...query, after: null }), true);
+  /** A row that says the same stays, so that its buttons keep the focus. */
+  #draw(turns, more) {
+    const rows = new Map();
+    for (const turn of (this.turns = turns)) {
+      const key = rowKey(turn);
+      rows.set(key, this.#rows.get(key) ?? this.#row(turn));
+    }
+    for (const [key, row] of this.#rows) if (!rows.has(key)) row.remove();
+    [...rows.values()].forEach((row, index) => {
+      if (this.#body.rows[index] !== row) this.#body.insertBefore(row, this.#body.rows[index] ?? null);
+    });
+    this.#rows = rows;
+    this.#body.parentElement.hidden = !turns.length;
+    this.#playAll.hidden = !turns.some(({ playable }) => playable);
+    this.#older.hidden = !more;
+    stopUnlessIn(this.#host, turns);
+  }
 
-async function showPage(asked, afresh) {
-  try {
-    const { turns } = await fetchHistory(asked);
-    if (asked !== query) return;
-    if (afresh) byId("found").replaceChildren();
-    byId("found").append(...turns.map(turnRow));
-    const last = turns.at(-1);
-    query = { ...asked, after: last && [last.time, last.stream, last.sequence] };
-    byId("older").hidden = turns.length < PAGE;
-    byId("found").parentElement.hidden = !byId("found").rows.length;
-    setText(byId("search-note"), byId("found").rows.length ? "" : "No turns match.");
-  } catch (error) {
-    setText(byId("search-note"), `Not searched: ${error.message}`);
+  #play(turns) {
+    play(this.#host, turns, (turn) => {
+      for (const [key, row] of this.#rows) row.classList.toggle("playing", key === (turn && rowKey(turn)));
+    });
+  }
+
+  #row(turn) {
+    const { stream, speaker, id } = turn;
+    const radio = [turn.radio_id, turn.radio_alias].filter(Boolean).join(" ");
+    const texts = [clockTime(turn.time, true), stream, `${turn.duration.toFixed(1)} s`, radio, id];
+    const hear = turn.playable ? html("button", { "aria-label": `Play ${id}` }, "Play") : html("span", { class: "hint" }, "no audio");
+    if (turn.playable) hear.addEventListener("click", () => this.#play([turn]));
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, linkTo({ stream, speaker }, speakerTag(speaker, turn.name))),
+      texts.map((text, index) => html("td", { "data-label": HEADINGS[index] }, text)),
+      html("td", {}, html("div", { class: "tools" }, hear, this.#toolOf(turn))),
+    );
   }
 }
 
-function turnRow(turn) {
-  const radio = [turn.radio_id, turn.radio_alias].filter(Boolean).join(" ");
-  const cells = { When: clockTime(turn.time, true), Stream: turn.stream, Length: `${turn.duration.toFixed(1)} s`, Radio: radio, Segment: turn.id };
-  const data = Object.entries(cells).map(([label, text]) => html("td", { "data-label": label }, text));
-  return html("tr", {}, html("th", { scope: "row" }, speakerTag(turn.speaker, turn.name)), data);
+const rowKey = ({ stream, sequence, speaker, name, playable }) => JSON.stringify([stream, sequence, speaker, name, playable]);
+
+export function offerSearch() {
+  const found = new TurnList(byId("history"));
+  byId("search").addEventListener("submit", (event) => {
+    event.preventDefault();
+    const { since, until, ...texts } = Object.fromEntries(new FormData(event.target));
+    const given = Object.entries(texts).map(([field, text]) => [field, text.trim() || null]);
+    const seconds = (text) => (text ? new Date(text).getTime() / 1000 : null);
+    found.show({ ...Object.fromEntries(given), since: seconds(since), until: seconds(until) });
+  });
+  return found;
 }

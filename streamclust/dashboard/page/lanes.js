@@ -26,17 +26,21 @@ export function layOut(turns) {
   return bars.map((bar) => ({ turn: bar.turn, start: bar.start / span, end: bar.end / span }));
 }
 
-/** Gives each bar its `element`. A click anywhere in a lane picks the nearest turn, however thin it is. */
-export function drawLanes(box, bars, names, onPick) {
-  const lanes = new Map();
+/**
+ * Gives each bar its `element`, and returns the lanes' speakers. Those `kept` stay where they were.
+ * A click anywhere in a lane picks the nearest turn, however thin it is.
+ */
+export function drawLanes(box, bars, names, kept, onPick) {
+  const lanes = new Map(kept.map((speaker) => [speaker, []]));
   for (const bar of bars) {
     if (!lanes.has(bar.turn.speaker)) lanes.set(bar.turn.speaker, []);
     lanes.get(bar.turn.speaker).push(bar);
   }
   const rank = (speaker) => (speaker ? speakerNumber(speaker) : Infinity);
-  const speakers = [...lanes.keys()].sort((a, b) => rank(a) - rank(b));
-  box.classList.toggle("many", speakers.length > ROOMY_LANES);
+  const speakers = [...kept, ...[...lanes.keys()].slice(kept.length).sort((a, b) => rank(a) - rank(b))];
+  if (!kept.length) box.classList.toggle("many", speakers.length > ROOMY_LANES);
   box.replaceChildren(...speakers.map((speaker) => lane(speaker, names.get(speaker), lanes.get(speaker), onPick)));
+  return speakers;
 }
 
 export function drawAxis(box, bars) {
@@ -65,6 +69,7 @@ function lane(speaker, name, bars, onPick) {
     bar.element = track.appendChild(svg("rect", { class: kind, x, width, y: "18%", height: "64%", rx: 2 }));
   }
   track.addEventListener("click", (event) => {
+    if (!bars.length) return;
     const { left, width } = track.getBoundingClientRect();
     const at = (event.clientX - left) / width;
     const distance = (bar) => Math.max(bar.start - at, at - bar.end);

@@ -29,4 +29,6 @@ export function speakerTag(speaker, name) {
   return html("span", { class: "speaker", title: name ?? speaker }, parts, name && html("small", {}, speaker));
 }
 
+export const linkTo = (place, ...content) => html("a", { href: `#${new URLSearchParams(place)}` }, content);
+
 export const namesOf = (view) => new Map(view.speakers.map(({ speaker, name }) => [speaker, name]));

@@ -7,17 +7,19 @@ import { drawMap } from "./map.js";
 import { drawSpeakers } from "./speakers.js";
 import { drawSummary } from "./summary.js";
 import { Timeline } from "./timeline.js";
-
-const NATURAL_ORDER = new Intl.Collator(undefined, { numeric: true });
+import { naturalOrder } from "./words.js";
 
 export class Pictures {
   view = null;
   #timeline;
   #actions;
 
-  constructor({ play, actions = {} } = {}) {
-    this.#timeline = new Timeline(play);
+  constructor({ player, actions = {} } = {}) {
+    this.#timeline = new Timeline(player);
     this.#actions = actions;
+    for (const id of ["speaker-filter", "speaker-order"]) {
+      byId(id).addEventListener("input", () => drawSpeakers(byId("speakers"), this.view, actions));
+    }
     let width = innerWidth;
     addEventListener("resize", () => {
       if (this.view && width !== innerWidth) this.draw(this.view);
@@ -32,8 +34,8 @@ export class Pictures {
     drawSummary(byId("summary"), view);
     this.#timeline.draw(view);
     drawSpeakers(byId("speakers"), view, this.#actions);
+    drawCandidates(byId("candidates"), view); // first, as the others take its room if it is left out
     drawEstimates(byId("estimates"), view);
-    drawCandidates(byId("candidates"), view);
     drawMap(byId("map"), view);
   }
 
@@ -43,17 +45,15 @@ export class Pictures {
   }
 }
 
-/** Offers the streams, and returns the one that the address names, or else `usual`. */
-export function chosenStream(names, usual) {
+export const placeInAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+export function offerStreams(names, chosen) {
   const select = byId("streams");
-  const sorted = [...names].sort(NATURAL_ORDER.compare);
+  const sorted = [...names].sort(naturalOrder);
   if (sorted.join("\n") !== [...select.options].map(({ value }) => value).join("\n")) {
     select.replaceChildren(...sorted.map((name) => html("option", { value: name }, name)));
   }
   select.onchange = () => (location.hash = new URLSearchParams({ stream: select.value }));
-  byId("stream-choice").hidden = !names.length;
-  const named = new URLSearchParams(location.hash.slice(1)).get("stream");
-  const chosen = names.includes(named) ? named : usual;
+  byId("stream-choice").hidden = !names.includes(chosen);
   if (select.value !== chosen) select.value = chosen;
-  return chosen;
 }

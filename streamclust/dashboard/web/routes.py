@@ -2,12 +2,15 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import zip_longest
+from pathlib import Path
 
 from aiohttp import web
 from prometheus_client.exposition import choose_encoder
 
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Reply, parse_control
+from streamclust.agent.topics import DAEMON
 from streamclust.audio.decode import decode
 from streamclust.audio.wav import wav_bytes
 from streamclust.dashboard.board import Board
@@ -15,6 +18,8 @@ from streamclust.dashboard.health import Metrics
 from streamclust.dashboard.report import PAGE
 from streamclust.dashboard.view import Snapshot
 from streamclust.sources.recording import SessionRecorder
+from streamclust.stream.events import TurnEvent
+from streamclust.stream.review import question
 
 # Not left to the system's table of types, which may lack or mistake them.
 _CONTENT_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -43,6 +48,8 @@ class Routes:
             web.get("/page/{name}", self._page, name="page"),
             web.get("/api/streams", self._streams),
             web.get("/api/view", self._view),
+            web.get("/api/review", self._review),
+            web.post("/api/turns", self._turns),
             web.post("/api/control", self._control),
             web.post("/api/request", self._request),
             web.get("/streams/{stream:[^/]+}/segments/{id:.+}.wav", self._audio),
@@ -54,9 +61,10 @@ class Routes:
         return page_file(request.match_info.get("name", "index.html"))
 
     async def _streams(self, _: web.Request) -> web.Response:
-        streams = [
-            {"stream": name, "version": activity.version} for name, activity in self._board.activities.items()
-        ]
+        streams = []
+        for name, activity in self._board.activities.items():
+            rejected, problem = self._agent.counters.rejections.get(name, (0, None))
+            streams.append({"stream": name, "rejected": rejected, "problem": problem, **activity.overview()})
         return web.json_response({"streams": streams, "command": self._send_command, **self._condition()})
 
     async def _view(self, request: web.Request) -> web.Response:
@@ -64,11 +72,41 @@ class Routes:
         estimates = self._board.activities[name].estimates
         async with self._heavy_work:
             snapshot = await self._agent.read_stream(name, Snapshot.of)
-            turns = self._board.turns(
-                snapshot, lambda id: bool(self._recorder and self._recorder.find(name, id))
-            )
+            turns = self._board.turns(snapshot, lambda id: bool(self._recorded(name, id)))
             view = await asyncio.to_thread(snapshot.view, turns, list(estimates))
         return web.json_response(text=view.to_json())
+
+    async def _review(self, request: web.Request) -> web.Response:
+        name = self._known_stream(request)
+        async with self._heavy_work:
+            job, agreement = await self._agent.read_stream(name, lambda each: (each.plan(), each.agreement))
+            kept = {
+                turn.id
+                for turn in job.turns
+                if self._board.clips.find(name, turn.id) or self._recorded(name, turn.id)
+            }
+            found = await asyncio.to_thread(question, job, kept)
+        return web.json_response({"segments": found.segments if found else None, **agreement.model_dump()})
+
+    async def _turns(self, request: web.Request) -> web.Response:
+        """A page of the history, with whether each turn can be heard."""
+        reply = await self._ask(request, DAEMON)
+        if not reply.ok:
+            raise web.HTTPBadRequest(text=reply.error)
+        pairs = zip_longest(reply.turns or (), reply.recordings or ())
+        return web.json_response(
+            [turn.model_dump() | {"playable": self._is_kept(turn, file)} for turn, file in pairs]
+        )
+
+    def _is_kept(self, turn: TurnEvent, file: str | None) -> bool:
+        """Audio is served by id, and a later segment may have taken this one's."""
+        if clip := self._board.clips.find(turn.stream, turn.id):
+            return clip.label.time in (None, turn.time) and clip.label.source == turn.source
+        latest = self._recorded(turn.stream, turn.id)
+        return bool(latest and file and latest.name == Path(file).name)
+
+    def _recorded(self, stream: str, id: str) -> Path | None:
+        return self._recorder.find(stream, id) if self._recorder else None
 
     async def _control(self, request: web.Request) -> web.Response:
         """For the page, which shows a refusal as it is."""
@@ -94,7 +132,7 @@ class Routes:
             if clip := self._board.clips.find(stream, id):
                 wav = await asyncio.to_thread(lambda: wav_bytes(decode(clip.audio)))
                 return web.Response(body=wav, content_type="audio/wav")
-            if path := self._recorder and self._recorder.find(stream, id):
+            if path := self._recorded(stream, id):
                 with suppress(FileNotFoundError):  # it has just made way for newer audio
                     return web.Response(
                         body=await asyncio.to_thread(path.read_bytes), content_type="audio/wav"

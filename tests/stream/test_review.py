@@ -1,0 +1,74 @@
+"""Questions about pairs of turns, and what answers do."""
+
+import numpy as np
+import pytest
+
+from streamclust.errors import SpeakerError
+from tests.speech import shared_path
+from tests.stream.talk import new_stream, restarted, speaker_of, talk
+from tools.review import gain
+from tools.trials import read_embedded
+
+
+@pytest.fixture
+def stream():
+    stream = new_stream()
+    talk(stream, [0, 1, 2], range(6))
+    return stream
+
+
+def tally(stream):
+    return stream.agreement.answered, stream.agreement.agreed
+
+
+def test_a_split_voice_is_asked_about_and_joined_and_that_can_be_undone(stream):
+    stream.assign(["0/0", "0/1"], "new")
+    split, (first, second) = stream.clustering.labels, stream.question().segments
+    assert first[0] == second[0] == "0" and split[first] != split[second]
+    stream.answer([first, second], True)
+    stream = restarted(stream)
+    assert len({speaker for id, speaker in stream.recluster().labels.items() if id[0] == "0"}) == 1
+    assert tally(stream) == (1, 0)
+    stream.undo()
+    assert (stream.clustering.labels, tally(stream)) == (split, (0, 0))
+
+
+def test_a_mixed_speaker_is_asked_about_and_parted(stream):
+    stream.merge(speaker_of(stream, 2), speaker_of(stream, 1))
+    first, second = stream.question().segments
+    assert {first[0], second[0]} == {"1", "2"}
+    stream.answer([first, second], False)
+    labels = stream.recluster().labels
+    assert labels[first] != labels[second]
+
+
+def test_an_answer_that_agrees_changes_no_label_and_a_skip_is_not_counted_or_asked_again(stream):
+    labels = stream.clustering.labels
+    stream.answer(["0/0", "0/1"], True)
+    stream.answer(["0/0", "1/1"], False)
+    assert (stream.clustering.labels, tally(stream)) == (labels, (2, 2))
+    stream.assign(["2/0", "2/1"], "new")
+    skipped = stream.question().segments
+    stream.answer(skipped, None)
+    assert not {*skipped} & {*restarted(stream).question().segments} and tally(stream) == (2, 2)
+    assert stream.question(among=["1/0"]) is None
+
+
+def test_one_answer_never_merges_two_names(stream):
+    stream.name_speaker(stream.assign(["0/0", "0/1", "0/2"], "new"), "Desk")
+    stream.name_speaker(stream.clustering.labels["0/5"], "Medic")
+    stream.answer(["0/0", "0/5"], True)
+    assert {"Desk", "Medic"} <= {each.name for each in stream.speakers()}
+
+
+@pytest.mark.parametrize("segments", ["ab", ["0/0"], ["0/0", "0/0"], ["0/0", "gone"]])
+def test_an_answer_needs_two_turns_of_the_window(stream, segments):
+    with pytest.raises(SpeakerError, match="segment"):
+        stream.answer(segments, True)
+    assert tally(stream) == (0, 0)
+
+
+def test_on_real_radio_chosen_questions_teach_more_than_random_ones():
+    sessions = [read_embedded(path) for path in sorted(shared_path("radio").glob("real-*.truth.json"))]
+    by_chance = np.mean([gain(session, np.random.default_rng(0)) for session in sessions])
+    assert np.mean([gain(session) for session in sessions]) > max(by_chance, 0)
