@@ -1,8 +1,9 @@
 """Measure streamclust's speed, and its accuracy and CPU time beside other diarizers'.
 
-    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only peers,cpu,start,window,load,history]
+    python -m tools.benchmark SESSIONS_DIR SPEECH_DIR ONNX_FILE [--only PART,...]
 
-SESSIONS_DIR is the yardstick's. It needs the `dev` and `benchmark` extras, mosquitto and an idle machine.
+SESSIONS_DIR is the yardstick's. It needs the `dev` and `benchmark` extras, mosquitto, Chromium and an
+idle machine.
 """
 
 import argparse
@@ -19,10 +20,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name in ("sessions", "speech", "onnx"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--only", default="peers,cpu,start,window,load,history")
+    parser.add_argument("--only", default="peers,assess,cpu,start,window,load,history")
     args = parser.parse_args()
     parts = {
         "peers": lambda: peers.accuracy(args.sessions, args.onnx),
+        "assess": lambda: peers.assessed(args.sessions, args.onnx),
         "cpu": lambda: peers.cpu(args.sessions, args.onnx),
         "start": lambda: start.measure(args.sessions),
         "window": lambda: window.measure(args.speech),

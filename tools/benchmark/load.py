@@ -1,6 +1,8 @@
-"""Streams with full windows, through mosquitto: a hundred, then beside one that floods, then too many."""
+"""Streams with full windows, through mosquitto: a hundred, then twice as many, also beside one that floods."""
 
 import json
+import re
+import shutil
 import tempfile
 import time
 from collections import Counter
@@ -10,6 +12,7 @@ from itertools import count, cycle, islice
 from pathlib import Path
 
 import numpy as np
+from playwright.sync_api import sync_playwright
 
 from streamclust import Segment, Stream, StreamSettings
 from streamclust.agent.settings import AgentSettings
@@ -21,7 +24,7 @@ from tools.benchmark.traffic import turns
 from tools.mosquitto import Daemon, Mosquitto, Subscriber, free_port, wait_for
 
 EVERY_SECONDS = 5
-SECONDS = 200
+SECONDS = 120
 BACKLOG_SECONDS = 0.2  # after the last round, at which a segment without a label counts as backlog
 FLOOD_WAITING = 4000  # segments of the flooding stream that are sent and not labelled, at all times
 
@@ -65,6 +68,27 @@ class Site:
         yield f"  to a label: median {median:.0f} ms, 99% within {slow:.0f} ms, at most {slowest:.0f} ms"
         yield f"  to a clustering: at most {max(self._clusterings.values()):.1f} s"
         yield f"  when the sending ended: {revisions} clusterings made, backlog {backlog}; {memory:.0f} MB"
+
+    def pages(self) -> Iterator[str]:
+        """From asking for a page until its last row or turn is there, while the daemon is idle."""
+        address = re.search(r"url=(\S+)", self._daemon.log)[1]
+        ends = {
+            "all": f"#stream-rows tr:nth-child({len(self._streams)})",
+            f"stream={self._streams[0]}": ".turn",
+        }
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            for place, end in ends.items():
+                page, started = browser.new_page(), time.monotonic()
+                page.goto(f"{address}#{place}")
+                page.locator(end).last.wait_for()
+                yield f"  the page #{place}: {time.monotonic() - started:.2f} s"
+            started = time.monotonic()
+            page.get_by_label("Turns shown").select_option("Infinity")
+            page.wait_for_function(
+                f"() => document.querySelectorAll('.turn').length >= {StreamSettings.window}"
+            )
+            yield f"  all of its turns: {time.monotonic() - started:.2f} s more"
 
     def _forget(self) -> None:
         self._sent: dict[str, float] = {}  # when, by id
@@ -142,7 +166,8 @@ def measure(speech: Path) -> Iterator[str]:
     with prepared_site(100, *past, audio) as site:
         yield site.start()
         yield from site.run()
-        yield from site.run(flood=True)
-    with prepared_site(300, *past, audio) as site:
+    with prepared_site(200, *past, audio) as site:
         yield site.start()
         yield from site.run()
+        yield from site.pages()
+        yield from site.run(flood=True)

@@ -6,7 +6,9 @@ import resource
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,9 +19,12 @@ import spectralcluster
 from scipy import signal
 from scipy.cluster import hierarchy
 
+from streamclust import assess, load_model
 from streamclust.embedding.geometry import unit_length
+from streamclust.quality.purity import purities
 from streamclust.training.workers import start_workers
 from tools.benchmark.traffic import TIMED
+from tools.trials import read_embedded
 from tools.yardstick.score import k_value
 
 RATE = 16000
@@ -117,15 +122,20 @@ def replay(session: Path) -> dict[str, str]:
     return json.loads(subprocess.check_output(command).splitlines()[-1])["labels"]
 
 
-def score(onnx: Path, session: Path) -> list[list[float]]:
-    """K at each setting: ours, then each peer's."""
-    truth, embeddings = json.loads(session.with_suffix(".truth.json").read_text()), embed(onnx, read(session))
-    sweeps = [
+def sweeps_of(onnx: Path, session: Path) -> list[list]:
+    """Each peer's labels at each of its settings."""
+    embeddings = embed(onnx, read(session))
+    return [
         spectral_sweep(embeddings)
         if cluster is spectral_stream
         else [cluster(embeddings, each) for each in settings]
         for cluster, settings in PEERS.values()
     ]
+
+
+def score(onnx: Path, session: Path) -> list[list[float]]:
+    """K at each setting: ours, then each peer's."""
+    truth, sweeps = json.loads(session.with_suffix(".truth.json").read_text()), sweeps_of(onnx, session)
     named = [[dict(zip(truth, map(str, labels), strict=True)) for labels in sweep] for sweep in sweeps]
     return [[k_value(labels, truth, truth) for labels in sweep] for sweep in ([replay(session)], *named)]
 
@@ -160,3 +170,26 @@ def accuracy(folder: Path, onnx: Path) -> Iterator[str]:
         ks = np.array([each[place] for each in scores])
         means = (ks[tracks == track].mean(axis=0) for track in np.unique(tracks))
         yield f"| {name} | {' | '.join(f'{k.max():.3f} at {settings[k.argmax()]}' for k in means)} |"
+
+
+def assessed(folder: Path, onnx: Path) -> Iterator[str]:
+    """How well `assess` estimates K for the peers' labels, at every third of their settings."""
+    model, rows = load_model(), defaultdict(list)
+    for path in sorted(path for path in folder.glob("*.truth.json") if "id-" not in path.name):
+        embedded, truth = read_embedded(path)
+        segments = [replace(each.segment, voiceprint=each.voiceprint) for each in embedded]
+        for name, sweep in zip(PEERS, sweeps_of(onnx, folder / path.name.partition(".")[0]), strict=True):
+            for labels in sweep[::3]:
+                event = assess(zip(segments, labels, strict=True), model)
+                true_k, quality = (
+                    purities(event.labels.values(), map(truth.get, event.labels)).k,
+                    event.quality,
+                )
+                rows[path.name.split("-")[0], name].append((true_k, quality.k, quality.k_low, quality.usable))
+    yield "| Track | Labels of | Mean true K | `rmse` | Bias | Correlation | `low_holds` | Usable; of those, under 0.8 |"
+    for (track, name), each in rows.items():
+        true, k, low, usable = np.array(each).T
+        error = f"{100 * np.sqrt(np.mean((k - true) ** 2)):.1f} | {100 * np.mean(k - true):+.1f}"
+        gate = f"{usable.sum():.0f} of {len(each)}; {usable[true < 0.8].sum():.0f}"
+        bound = f"{np.corrcoef(k, true)[0, 1]:.2f} | {np.mean(true >= low):.2f}"
+        yield f"| `{track}` | {name} | {true.mean():.2f} | {error} | {bound} | {gate} |"

@@ -119,6 +119,7 @@ for (const type of ["pointerup", "pointercancel", "blur"]) {
 }
 addEventListener("hashchange", () => {
   stop();
+  offerReview(null);
   showOnly([]); // one stream's figures never stand under another's name
   wake();
 });

@@ -4,6 +4,7 @@ import { html } from "./dom.js";
 import { count, lowShare, sentence, share } from "./words.js";
 
 const MANY_REJECTED = 3; // in a row
+const NEARLY_RIGHT = 0.95; // K, at which errors are too few to describe
 const PLAIN_LEAN = 0.03; // between the two purities
 
 /** Of a stream as the daemon lists it; empty if all is well. */
@@ -29,8 +30,8 @@ export function drawSummary(box, view) {
   );
 }
 
-function leanOf({ acp, asp }) {
-  if (Math.abs(acp - asp) < PLAIN_LEAN) return "";
+function leanOf({ k, acp, asp }) {
+  if (k >= NEARLY_RIGHT || Math.abs(acp - asp) < PLAIN_LEAN) return "";
   return acp < asp ? "Most errors are likely voices mixed under one label." : "Most errors are likely one voice split over labels.";
 }
 

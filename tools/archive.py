@@ -1,0 +1,51 @@
+"""Score `diarize` on sessions that are joined into one recording each, as a scanner archive would be.
+
+    python -m tools.archive RADIO_DIR TRACK...
+
+An archive leaves out the silence between transmissions, so the same pause follows each. The reference
+counts a whole transmission as speech, its own silence included.
+"""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+
+from streamclust import StreamSettings, load_model
+from streamclust.audio.limits import SAMPLE_RATE
+from streamclust.offline.rttm import Span, error_rates
+from streamclust.offline.whole import by_turns
+from streamclust.sources.session import read_session
+from tools.room import TrueTurn, time_weighted_k
+
+PAUSES = (1.0, 0.0)  # seconds
+
+
+def measure(truth_file: Path, pause: float) -> dict[str, float]:
+    truth, chunks, reference, start = json.loads(truth_file.read_text()), [], [], 0.0
+    for item in read_session(truth_file.with_name(truth_file.name.partition(".")[0])):
+        samples = item.segment.samples()
+        reference.append(Span(start, start + len(samples) / SAMPLE_RATE, truth[item.segment.id]))
+        chunks.append(np.pad(samples, (0, round(pause * SAMPLE_RATE))))
+        start = reference[-1].end + pause
+    spans, clustering = by_turns(chunks, load_model(), StreamSettings())
+    turns = [TrueTurn(speaker, start, end) for start, end, speaker in reference]
+    k = time_weighted_k([(speaker, start, end) for start, end, speaker in spans], turns)
+    return error_rates(reference, spans) | {"K by time": k, "estimated K": clustering.quality.k}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("radio", type=Path)
+    parser.add_argument("tracks", nargs="+")
+    args = parser.parse_args()
+    for track in args.tracks:
+        for pause in PAUSES:
+            found = [measure(path, pause) for path in sorted(args.radio.glob(f"{track}-*.truth.json"))]
+            means = (f"{name} {np.mean([each[name] for each in found]):.3f}" for name in found[0])
+            print(f"{track}, pauses of {pause:g} s:", ", ".join(means))
+
+
+if __name__ == "__main__":
+    main()
