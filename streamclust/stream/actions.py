@@ -79,8 +79,11 @@ def doubt_merge(state: StreamState, scores: SameVoice, id: str, into: str) -> st
     return None
 
 
-def assign(state: StreamState, model: Model, segments: Sequence[str], to: str) -> str:
-    """Pin turns to a speaker, or to a new one, and return its id. Those like them go along, unpinned."""
+def assign(state: StreamState, model: Model, segments: Sequence[str], to: str, staying: Turn | None = None) -> str:
+    """Pin turns to a speaker, or to a new one, and return its id. Those like them go along, unpinned.
+
+    `staying` is pinned where it is.
+    """
     if isinstance(segments, str) or not segments:
         raise SpeakerError("an assignment takes a list of one segment id or more")
     turns = {turn.id: turn for turn in (window_turn(state, str(id)) for id in segments)}
@@ -89,21 +92,24 @@ def assign(state: StreamState, model: Model, segments: Sequence[str], to: str) -
     known = None if to == NEW else find(state, to)
     sources = {turn.speaker for turn in turns.values()}
     check_room(state, known or "", *sources)
-    moved = [*turns.values(), *_followers(state, model, turns, bool(known and state.speakers[known].called))]
+    followers = _followers(state, model, turns, bool(known and state.speakers[known].called), staying)
+    moved = [*turns.values(), *followers]
     target = known or state.issue()
     # A speaker with few turns of its own would be taken for the one that these came from.
     marked = {target} | (set() if state.window.sizes[target] > len(turns) else sources)
+    kept = [staying] if staying else []
+    marked |= {turn.speaker for turn in kept}
     action = f"the assignment of {len(turns)} segment{'s' * (len(turns) > 1)} to {target}"
-    undo.remember(state, action, target, marked, moved, created=not known)
+    undo.remember(state, action, target, marked, [*moved, *kept], created=not known)
     for id in marked:
         state.speakers.put(id, replace(state.speakers[id], corrected=True))
     state.relabel({turn.id: target for turn in moved}, {})
-    for id in turns:
+    for id in [*turns, *(turn.id for turn in kept)]:
         state.window.put(id, replace(state.window[id], pinned=True, belonging=1.0))
     return target
 
 
-def _followers(state: StreamState, model: Model, assigned: Mapping[str, Turn], to_name: bool) -> list[Turn]:
+def _followers(state: StreamState, model: Model, assigned: Mapping[str, Turn], to_name: bool, staying: Turn | None) -> list[Turn]:
     """The turns of the same speakers that are more like these than like the rest."""
     turns, sources = list(state.window.values()), {turn.speaker for turn in assigned.values()}
     labels, chosen = (
@@ -111,7 +117,7 @@ def _followers(state: StreamState, model: Model, assigned: Mapping[str, Turn], t
         np.array([turn.id in assigned for turn in turns]),
     )
     scorer = model.backend.scorer([turn.embedded for turn in turns], labels)
-    fixed = chosen | [turn.pinned or turn.speaker not in sources for turn in turns]
+    fixed = chosen | [turn.pinned or turn is staying or turn.speaker not in sources for turn in turns]
     least = NAME_CONFIDENCE if to_name else SAME_VOICE
     labels = followed(scorer, np.where(chosen, -1, labels), [-1], fixed, least)
     return list(compress(turns, (labels == -1) & ~chosen))

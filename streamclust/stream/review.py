@@ -28,25 +28,27 @@ def question(job: Job, among: Collection[str] | None = None) -> Question | None:
         return None
     labels = numbered(job.speakers[turn.speaker].merged_into or turn.speaker for turn in turns)
     askable, apart = np.array([among is None or turn.id in among for turn in turns]), set()
+    settled = np.array([turn.pinned for turn in turns])
     for each in (each for each in job.answers if places.keys() >= {*each.turns}):
         pair = [places[sequence] for sequence in each.turns]
         if each.same is None:
             askable[pair] = False
-        elif not each.same:
+        elif each.same:
+            settled[pair] |= labels[pair[0]] == labels[pair[1]]
+        else:
             apart |= {tuple(labels[pair].tolist()), tuple(labels[pair[::-1]].tolist())}
     scorer = job.model.backend.scorer([turn.embedded for turn in turns], labels)
-    gain, first, second = max(_pairs(scorer, turns, labels, askable, apart), default=(0, 0, 0))
+    gain, first, second = max(_pairs(scorer, turns, labels, askable, settled, apart), default=(0, 0, 0))
     return Question(segments=(turns[first].id, turns[second].id)) if gain >= _LEAST_GAIN else None
 
 
 def _pairs(
-    scorer: Scorer, turns: Sequence[Turn], labels: Indices, askable: Flags, apart: set[tuple[int, int]]
+    scorer: Scorer, turns: Sequence[Turn], labels: Indices, askable: Flags, settled: Flags, apart: set[tuple[int, int]]
 ) -> Iterator[tuple[float, int, int]]:
     """Each with its expected gain. `apart` holds the pairs of clusters that a user has told apart."""
     sizes, belonging = np.bincount(labels), scorer.belonging(labels)
-    pinned = np.array([turn.pinned for turn in turns])
     clear = np.minimum([turn.voiceprint.speech_seconds for turn in turns], _CLEAR_SECONDS)
-    merit = np.where(askable, np.where(pinned, 1, belonging) * clear**0.25, -1)  # sure, and easy to hear
+    merit = np.where(askable, np.where(settled, 1, belonging) * clear**0.25, -1)  # sure, and easy to hear
     anchors = [int(own[merit[own].argmax()]) for own in members(labels)]  # each cluster's best example
 
     clusters, chances, _ = scorer.match(labels, labels)
@@ -57,7 +59,7 @@ def _pairs(
                 yield chance * _worth(sizes[one], sizes[other]), first, anchors[other]
 
     clusters, chances, at_home = scorer.match_turns(labels)
-    for turn in np.flatnonzero(askable & ~pinned).tolist():
+    for turn in np.flatnonzero(askable & ~settled).tolist():
         if turn == (anchor := anchors[labels[turn]]):
             continue
         leaving = _worth(1, sizes[labels[turn]] - 1)
@@ -84,9 +86,9 @@ def answer(state: StreamState, model: Model, segments: Sequence[str], same: bool
     one, other = (state.speakers.shown(turn.speaker).id for turn in (first, second))
     agreed = same == (one == other)
     if agreed:
-        _confirm(state, first, second)
+        _confirm(state, first, second, apart=not same)
     elif same is False:
-        actions.assign(state, model, [first.id], NEW)
+        actions.assign(state, model, [first.id], NEW, staying=second)
     elif same and _stands_for_its_speaker(state, model, first, second):
         actions.merge(state, one, other)
     elif same:
@@ -99,16 +101,13 @@ def answer(state: StreamState, model: Model, segments: Sequence[str], same: bool
         state.answers.pop(key)
 
 
-def _confirm(state: StreamState, first: Turn, second: Turn) -> None:
-    """What the user agrees with must outlast the next re-clustering."""
-    speakers, shown = {first.speaker, second.speaker}, state.speakers.shown(first.speaker).id
+def _confirm(state: StreamState, first: Turn, second: Turn, apart: bool) -> None:
+    """One voice is not marked as corrected: that would keep it from the rest of itself, if it is split."""
+    speakers = {first.speaker, second.speaker} if apart else set()
     actions.check_room(state, *speakers)
-    pinned = [first, second] if state.speakers.shown(second.speaker).id == shown else []
-    undo.remember(state, f"the answer about {first.id} and {second.id}", shown, speakers, pinned)
+    undo.remember(state, f"the answer about {first.id} and {second.id}", first.speaker, speakers)
     for id in speakers:
         state.speakers.put(id, replace(state.speakers[id], corrected=True))
-    for turn in pinned:
-        state.window.put(turn.id, replace(turn, pinned=True, belonging=1.0))
 
 
 def _stands_for_its_speaker(state: StreamState, model: Model, first: Turn, second: Turn) -> bool:
@@ -121,4 +120,4 @@ def _stands_for_its_speaker(state: StreamState, model: Model, first: Turn, secon
     scorer = model.backend.scorer([turn.embedded for turn in turns], labels)
     clusters, chances, _ = scorer.match(labels, labels)
     joined = chances[labels[one]] @ (clusters[labels[one]] == labels[other])
-    return bool(np.sum(labels == labels[one]) > 1 and joined > 1 - scorer.belonging(labels)[one])
+    return bool(np.sum(labels == labels[one]) == 1 or joined > 1 - scorer.belonging(labels)[one])

@@ -54,6 +54,22 @@ def test_an_answer_that_agrees_changes_no_label_and_a_skip_is_not_counted_or_ask
     assert stream.question(among=["1/0"]) is None
 
 
+def test_different_parts_even_a_speakers_only_two_turns_until_it_is_undone(stream):
+    talk(stream, [3], range(2))
+    before = stream.recluster().labels
+    assert before["3/0"] == before["3/1"]
+    stream.answer(["3/0", "3/1"], False)
+    assert len({stream.recluster().labels[id] for id in ("3/0", "3/1")}) == 2
+    stream.undo()
+    assert stream.clustering.labels == before and not any(turn.pinned for turn in stream.plan().turns)
+
+
+def test_same_spreads_the_name_of_a_lone_turn(stream):
+    stream.name_speaker(stream.assign(["0/0"], "new"), "Desk")
+    stream.answer(["0/0", "0/5"], True)
+    assert [each.segments for each in stream.clustering.speakers if each.name == "Desk"] == [6]
+
+
 def test_one_answer_never_merges_two_names(stream):
     stream.name_speaker(stream.assign(["0/0", "0/1", "0/2"], "new"), "Desk")
     stream.name_speaker(stream.clustering.labels["0/5"], "Medic")

@@ -7,11 +7,13 @@ import { play, stopUnlessIn } from "./player.js";
 import { clockTime } from "./words.js";
 
 const PAGE = 50; // turns
+const MOST = 1000; // that the daemon gives at once
 const HEADINGS = ["When", "Stream", "Length", "Radio", "Segment"];
 
 export class TurnList {
   turns = [];
   #query = null;
+  #paging = null;
   #rows = new Map();
   #toolOf;
   #body = html("tbody", {});
@@ -26,7 +28,7 @@ export class TurnList {
     const head = html("tr", {}, ["Speaker", ...HEADINGS].map((text) => html("th", {}, text)), html("td", {}));
     box.append(this.#note, this.#playAll, this.#host, html("table", { hidden: "" }, html("thead", {}, head), this.#body), this.#older);
     this.#playAll.addEventListener("click", () => this.#play(this.turns.filter(({ playable }) => playable).reverse()));
-    this.#older.addEventListener("click", () => this.#load(this.turns));
+    this.#older.addEventListener("click", () => (this.#paging = this.#load(this.turns)));
   }
 
   async show(query) {
@@ -38,16 +40,18 @@ export class TurnList {
 
   /** After a change, the rows may tell of a voice that is gone. */
   async refresh() {
-    if (this.#query) await this.#load([], Math.min(Math.max(PAGE, this.turns.length), 20 * PAGE));
+    await this.#paging;
+    if (this.#query) await this.#load([], this.turns.at(-1)?.time); // back to the oldest row, which may be playing
   }
 
-  async #load(before, limit = PAGE) {
+  async #load(before, backTo) {
+    const [limit, since] = backTo === undefined ? [PAGE, this.#query.since] : [MOST, backTo];
     const last = before.at(-1);
     const asked = (this.#query = { ...this.#query });
     try {
-      const turns = await fetchTurns({ ...asked, newest_first: true, limit, after: last && [last.time, last.stream, last.sequence] });
+      const turns = await fetchTurns({ ...asked, newest_first: true, limit, since, after: last && [last.time, last.stream, last.sequence] });
       if (asked !== this.#query) return;
-      this.#draw([...before, ...turns], turns.length === limit);
+      this.#draw([...before, ...turns], turns.length === limit || (limit === MOST && !this.#older.hidden));
       setText(this.#note, this.turns.length ? "" : "No turns match.");
     } catch (error) {
       setText(this.#note, `Not searched: ${explained(error)}`);
@@ -58,7 +62,7 @@ export class TurnList {
   #draw(turns, more) {
     const rows = new Map();
     for (const turn of (this.turns = turns)) {
-      const key = rowKey(turn);
+      const key = this.#keyOf(turn);
       rows.set(key, this.#rows.get(key) ?? this.#row(turn));
     }
     for (const [key, row] of this.#rows) if (!rows.has(key)) row.remove();
@@ -74,8 +78,12 @@ export class TurnList {
 
   #play(turns) {
     play(this.#host, turns, (turn) => {
-      for (const [key, row] of this.#rows) row.classList.toggle("playing", key === (turn && rowKey(turn)));
+      for (const [key, row] of this.#rows) row.classList.toggle("playing", key === (turn && this.#keyOf(turn)));
     });
+  }
+
+  #keyOf(turn) {
+    return JSON.stringify([turn.stream, turn.sequence, turn.speaker, turn.name, turn.playable, Boolean(this.#toolOf(turn))]);
   }
 
   #row(turn) {
@@ -93,8 +101,6 @@ export class TurnList {
     );
   }
 }
-
-const rowKey = ({ stream, sequence, speaker, name, playable }) => JSON.stringify([stream, sequence, speaker, name, playable]);
 
 export function offerSearch() {
   const found = new TurnList(byId("history"));

@@ -70,7 +70,7 @@ async function draw({ stream, speaker, person }, streams, isWanted) {
     return ["profile"];
   }
   stopUnlessIn(byId("chosen"), view.turns);
-  offerReview(stream);
+  offerReview(view);
   pictures.draw(view);
   return ["pictures", "history"];
 }

@@ -1,6 +1,6 @@
 // All streams at a glance, those in trouble first, and the people whom they look for.
 
-import { askPeople } from "./api.js";
+import { askPeople, explained } from "./api.js";
 import { byId, hint, html, setText } from "./dom.js";
 import { linkTo } from "./marks.js";
 import { feedTrouble } from "./summary.js";
@@ -28,7 +28,8 @@ export function drawOverview(streams) {
 }
 
 export async function drawPeople() {
-  const { people } = await askPeople({ action: "list" });
+  const { people, error } = await askPeople({ action: "list" }).catch((error) => ({ error }));
+  if (error) return byId("people").replaceChildren(hint(`Not listed: ${explained(error)}`));
   const links = people.map(({ name }) => linkTo({ person: name }, name));
   const none = hint("Nobody yet. Make a person on a speaker's page, and every stream will look for that voice.");
   byId("people").replaceChildren(...(links.length ? links : [none]));

@@ -12,7 +12,10 @@ let shown = {}; // the view and the speaker, or the person
 let listed = null;
 
 const turnList = new TurnList(byId("profile-turns"), (turn) => {
-  if (!shown.view?.turns.some(({ id, speaker }) => id === turn.id && speaker)) return null; // only the window can change
+  // Only the window can change, and a later turn may have taken this one's id.
+  const isIt = ({ id, speaker, time, duration }) =>
+    id === turn.id && speaker === turn.speaker && (time ?? turn.time) === turn.time && Math.abs(duration - turn.duration) < 0.001;
+  if (!shown.view?.turns.some(isIt)) return null;
   const button = html("button", { "aria-label": `Move ${turn.id}` }, "Move");
   button.addEventListener("click", () => moveTurn(shown.view, turn));
   return button;
@@ -24,6 +27,7 @@ for (const [text, act] of Object.entries(TOOLS)) {
 
 export async function drawSpeaker(view, speaker) {
   shown = { view, speaker };
+  document.title = `${speaker} on ${view.stream} · streamclust`;
   await list({ stream: view.stream, speaker });
   const known = view.speakers.find((each) => each.speaker === speaker);
   const cluster = view.clustering?.speakers.find((each) => each.speaker === speaker);

@@ -2,7 +2,7 @@
 
 import { control, explained, fetchQuestion } from "./api.js";
 import { byId, setText } from "./dom.js";
-import { play, stop } from "./player.js";
+import { play, stop, stopUnlessIn } from "./player.js";
 import { count, sentence } from "./words.js";
 
 const ANSWERS = { s: true, d: false, k: null };
@@ -10,9 +10,12 @@ const INVITATION = "Say whether two turns are one voice. Each answer corrects th
 let stream = null;
 let asked = null; // the two turns
 
-export function offerReview(name) {
-  if (name === stream) return;
-  [stream, asked] = [name, null];
+/** Starts afresh on another stream's view or none, and when a turn that is asked about has gone. */
+export function offerReview(view) {
+  const kept = ({ id }) => view.turns.some((turn) => turn.id === id && turn.playable);
+  stopUnlessIn(byId("review"), view?.turns ?? []);
+  if (view?.stream === stream && (!asked || asked.every(kept))) return;
+  [stream, asked] = [view?.stream, null];
   show(INVITATION);
   setText(byId("agreement"), "");
 }
