@@ -79,7 +79,9 @@ def doubt_merge(state: StreamState, scores: SameVoice, id: str, into: str) -> st
     return None
 
 
-def assign(state: StreamState, model: Model, segments: Sequence[str], to: str, staying: Turn | None = None) -> str:
+def assign(
+    state: StreamState, model: Model, segments: Sequence[str], to: str, staying: Turn | None = None
+) -> str:
     """Pin turns to a speaker, or to a new one, and return its id. Those like them go along, unpinned.
 
     `staying` is pinned where it is.
@@ -109,7 +111,9 @@ def assign(state: StreamState, model: Model, segments: Sequence[str], to: str, s
     return target
 
 
-def _followers(state: StreamState, model: Model, assigned: Mapping[str, Turn], to_name: bool, staying: Turn | None) -> list[Turn]:
+def _followers(
+    state: StreamState, model: Model, assigned: Mapping[str, Turn], to_name: bool, staying: Turn | None
+) -> list[Turn]:
     """The turns of the same speakers that are more like these than like the rest."""
     turns, sources = list(state.window.values()), {turn.speaker for turn in assigned.values()}
     labels, chosen = (

@@ -43,7 +43,12 @@ def question(job: Job, among: Collection[str] | None = None) -> Question | None:
 
 
 def _pairs(
-    scorer: Scorer, turns: Sequence[Turn], labels: Indices, askable: Flags, settled: Flags, apart: set[tuple[int, int]]
+    scorer: Scorer,
+    turns: Sequence[Turn],
+    labels: Indices,
+    askable: Flags,
+    settled: Flags,
+    apart: set[tuple[int, int]],
 ) -> Iterator[tuple[float, int, int]]:
     """Each with its expected gain. `apart` holds the pairs of clusters that a user has told apart."""
     sizes, belonging = np.bincount(labels), scorer.belonging(labels)

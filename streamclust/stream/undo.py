@@ -43,7 +43,9 @@ def undo(state: StreamState) -> str:
     for id, (speaker, pinned) in back.items():
         state.window.put(id, replace(state.window[id], pinned=pinned))
         speakers.put(speaker, replace(speakers[speaker], corrected=speakers[speaker].corrected or pinned))
-    for turn in [turn for turn in state.window.values() if entry.turns.get(turn.sequence) == (turn.speaker, False)]:
+    for turn in [
+        turn for turn in state.window.values() if entry.turns.get(turn.sequence) == (turn.speaker, False)
+    ]:
         state.window.put(turn.id, replace(turn, pinned=False))  # it was pinned where it stood
     labels, merged = {id: speaker for id, (speaker, _) in back.items()}, {}
     if entry.created and back and not speakers[entry.target].name:

@@ -1,4 +1,4 @@
-"""Streams with full windows, through mosquitto: a hundred, then twice as many, also beside one that floods."""
+"""Streams with full windows, through mosquitto: 100, then 200, also beside one that floods."""
 
 import json
 import re
@@ -45,12 +45,15 @@ class Site:
     def start(self) -> str:
         """Return once every stream has been read from the disk and re-clustered."""
         started = time.monotonic()
+        self._daemon.start().stop()  # as after an upgrade, it first fills the history from the windows
+        first, started = time.monotonic() - started, time.monotonic()
         self._daemon.start()
         self._send_round(flood=False)
         self._await(self._labels)
         seconds = time.monotonic() - started
         self._await(self._clusterings)
-        return f"{len(self._streams)} streams: all have a first label {seconds:.0f} s after the start"
+        restart = f"all have a label {seconds:.0f} s after a restart"
+        return f"{len(self._streams)} streams: the first start takes {first:.0f} s, and {restart}"
 
     def run(self, flood: bool = False) -> Iterator[str]:
         self._forget()

@@ -186,7 +186,7 @@ def assessed(folder: Path, onnx: Path) -> Iterator[str]:
                     event.quality,
                 )
                 rows[path.name.split("-")[0], name].append((true_k, quality.k, quality.k_low, quality.usable))
-    yield "| Track | Labels of | Mean true K | `rmse` | Bias | Correlation | `low_holds` | Usable; of those, under 0.8 |"
+    yield "| Track | Peer | True K | rmse | Bias | Correlation | low_holds | Usable; wrongly so |"
     for (track, name), each in rows.items():
         true, k, low, usable = np.array(each).T
         error = f"{100 * np.sqrt(np.mean((k - true) ** 2)):.1f} | {100 * np.mean(k - true):+.1f}"

@@ -14,6 +14,7 @@ export class TurnList {
   turns = [];
   #query = null;
   #paging = null;
+  #backTo = null; // the time at which the pages shown end, if there are older turns
   #rows = new Map();
   #toolOf;
   #body = html("tbody", {});
@@ -32,7 +33,7 @@ export class TurnList {
   }
 
   async show(query) {
-    this.#query = query;
+    [this.#query, this.#backTo] = [query, null];
     this.#draw([], false);
     setText(this.#note, "");
     await this.#load([]);
@@ -41,17 +42,19 @@ export class TurnList {
   /** After a change, the rows may tell of a voice that is gone. */
   async refresh() {
     await this.#paging;
-    if (this.#query) await this.#load([], this.turns.at(-1)?.time); // back to the oldest row, which may be playing
+    if (this.#query) await this.#load([], true);
   }
 
-  async #load(before, backTo) {
-    const [limit, since] = backTo === undefined ? [PAGE, this.#query.since] : [MOST, backTo];
+  async #load(before, again = false) {
+    const [limit, since] = again ? [MOST, this.#backTo ?? this.#query.since] : [PAGE, this.#query.since];
     const last = before.at(-1);
     const asked = (this.#query = { ...this.#query });
     try {
       const turns = await fetchTurns({ ...asked, newest_first: true, limit, since, after: last && [last.time, last.stream, last.sequence] });
       if (asked !== this.#query) return;
-      this.#draw([...before, ...turns], turns.length === limit || (limit === MOST && !this.#older.hidden));
+      if (turns.length === limit) this.#backTo = turns.at(-1).time;
+      else if (!again) this.#backTo = null;
+      this.#draw([...before, ...turns], this.#backTo !== null);
       setText(this.#note, this.turns.length ? "" : "No turns match.");
     } catch (error) {
       setText(this.#note, `Not searched: ${explained(error)}`);
