@@ -16,6 +16,7 @@ def test_help_lists_the_commands_and_loads_nothing_heavy():
         "send",
         "mic",
         "diarize",
+        "assess",
         "speakers",
         "train",
         "people",
