@@ -6,7 +6,6 @@ An archive leaves out the silence between transmissions, so the same pause follo
 counts a whole transmission as speech, its own silence included.
 """
 
-import argparse
 import json
 from pathlib import Path
 
@@ -18,13 +17,14 @@ from streamclust.offline.rttm import Span, error_rates
 from streamclust.offline.whole import by_turns
 from streamclust.sources.session import read_session
 from tools.room import TrueTurn, time_weighted_k
+from tools.trials import session_of, tracks_asked_for
 
 PAUSES = (1.0, 0.0)  # seconds
 
 
 def measure(truth_file: Path, pause: float) -> dict[str, float]:
     truth, chunks, reference, start = json.loads(truth_file.read_text()), [], [], 0.0
-    for item in read_session(truth_file.with_name(truth_file.name.partition(".")[0])):
+    for item in read_session(session_of(truth_file)):
         samples = item.segment.samples()
         reference.append(Span(start, start + len(samples) / SAMPLE_RATE, truth[item.segment.id]))
         chunks.append(np.pad(samples, (0, round(pause * SAMPLE_RATE))))
@@ -36,13 +36,9 @@ def measure(truth_file: Path, pause: float) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("radio", type=Path)
-    parser.add_argument("tracks", nargs="+")
-    args = parser.parse_args()
-    for track in args.tracks:
+    for track, files in tracks_asked_for(__doc__).items():
         for pause in PAUSES:
-            found = [measure(path, pause) for path in sorted(args.radio.glob(f"{track}-*.truth.json"))]
+            found = [measure(path, pause) for path in files]
             means = (f"{name} {np.mean([each[name] for each in found]):.3f}" for name in found[0])
             print(f"{track}, pauses of {pause:g} s:", ", ".join(means))
 

@@ -6,7 +6,6 @@ Every pair of a session's turns is scored by its cosine in the PLDA space, about
 Times and radio ids play no part. The equal error rates are averaged over a track's sessions.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.metrics import roc_curve
 
 from streamclust import load_model
 from streamclust.embedding.geometry import unit_length
-from tools.trials import read_embedded
+from tools.trials import read_embedded, tracks_asked_for
 
 
 def equal_error_rate(vectors: np.ndarray, voices: np.ndarray) -> float:
@@ -34,12 +33,8 @@ def error_rates(truth_file: Path) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("sessions", type=Path)
-    parser.add_argument("tracks", nargs="+")
-    args = parser.parse_args()
-    for track in args.tracks:
-        rates = np.mean([error_rates(each) for each in args.sessions.glob(f"{track}-*.truth.json")], axis=0)
+    for track, files in tracks_asked_for(__doc__).items():
+        rates = np.mean([error_rates(each) for each in files], axis=0)
         print("{}: i-vector {:.1%}, network {:.1%}, both {:.1%}".format(track, *rates))
 
 

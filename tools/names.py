@@ -7,10 +7,8 @@ the first five, and five drawn at random in each further trial. They are enrolle
 as the stream's own speakers.
 """
 
-import argparse
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -18,7 +16,7 @@ from streamclust import People, Stream
 from streamclust.errors import SpeakerError
 from streamclust.quality.purity import purities
 from streamclust.stream.frontend import EmbeddedSegment
-from tools.trials import Session, read_embedded
+from tools.trials import Session, read_embedded, tracks_asked_for
 
 VOICES, TURNS, LONG_SECONDS, TRIALS = 3, 5, 2.0, 5
 ROUTES = ("people", "speakers")
@@ -61,12 +59,10 @@ def play(session: Session, route: str, trial: int) -> Counter[str]:
     return counts
 
 
-def figures(
-    sessions: Sequence[Session], route: str, trials: Sequence[int] = range(TRIALS)
-) -> dict[str, float]:
+def figures(sessions: Sequence[Session], route: str) -> dict[str, float]:
     counts = Counter[str]()
     for session in sessions:
-        for trial in trials:
+        for trial in range(TRIALS):
             counts.update(play(session, route, trial))
     shares = {
         f"{kind} {when}": counts[f"{kind} {when}"] / counts[kind]
@@ -77,12 +73,8 @@ def figures(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("radio", type=Path)
-    parser.add_argument("tracks", nargs="+")
-    args = parser.parse_args()
-    for track in args.tracks:
-        sessions = [read_embedded(path) for path in sorted(args.radio.glob(f"{track}-*.truth.json"))]
+    for track, files in tracks_asked_for(__doc__).items():
+        sessions = [read_embedded(path) for path in files]
         for route in ROUTES:
             print(
                 track,

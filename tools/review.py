@@ -5,14 +5,11 @@
 The truth answers, at the end of each session, and a re-clustering follows the last answer.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 
 from streamclust import Stream
 from streamclust.quality.purity import purities
-from tools.trials import Session, read_embedded
+from tools.trials import Session, read_embedded, session_of, tracks_asked_for
 
 ANSWERS, RANDOM_TRIALS = 20, 3
 
@@ -37,15 +34,11 @@ def gain(session: Session, rng: np.random.Generator | None = None) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("radio", type=Path)
-    parser.add_argument("tracks", nargs="+")
-    args = parser.parse_args()
-    for track in args.tracks:
-        for path in sorted(args.radio.glob(f"{track}-*.truth.json")):
+    for files in tracks_asked_for(__doc__).values():
+        for path in files:
             session = read_embedded(path)
             by_chance = np.mean([gain(session, np.random.default_rng(seed)) for seed in range(RANDOM_TRIALS)])
-            name = path.name.partition(".")[0]
+            name = session_of(path).name
             print(f"{name} ({len(session[1])} turns): {gain(session):+.3f}; random pairs {by_chance:+.3f}")
 
 

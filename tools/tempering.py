@@ -5,7 +5,6 @@
 Sessions whose names differ only in their track and a last number are of one system.
 """
 
-import argparse
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from sklearn.metrics import log_loss
 
 from streamclust import Stream
 from streamclust.speakers import assigner
-from tools.trials import read_embedded
+from tools.trials import read_embedded, tracks_asked_for
 from tools.yardstick.score import first_labels
 
 VALUES = np.arange(0, 2.6, 0.25).tolist()
@@ -39,11 +38,7 @@ def fitted(files: list[Path], found: dict) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("sessions", type=Path)
-    parser.add_argument("tracks", nargs="+")
-    args = parser.parse_args()
-    files = [file for track in args.tracks for file in args.sessions.glob(f"{track}-*.truth.json")]
+    files = [file for files in tracks_asked_for(__doc__).values() for file in files]
     found = {file: claims(file) for file in files}
     systems = {file: file.name.split(".")[0].split("-")[1].rstrip("0123456789") for file in files}
     sure = defaultdict(list)

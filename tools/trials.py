@@ -1,5 +1,6 @@
 """Yardstick sessions held in memory, for the tools that need many or play one often."""
 
+import argparse
 import json
 from collections import defaultdict
 from dataclasses import dataclass
@@ -49,8 +50,21 @@ def play_all(trials: list[Trial], workers: Workers) -> dict[str, list[Run]]:
     return runs
 
 
+def tracks_asked_for(doc: str) -> dict[str, list[Path]]:
+    """The truth files of each track that the command line names."""
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
+    parser.add_argument("sessions", type=Path)
+    parser.add_argument("tracks", nargs="+")
+    args = parser.parse_args()
+    return {track: sorted(args.sessions.glob(f"{track}-*.truth.json")) for track in args.tracks}
+
+
+def session_of(truth_file: Path) -> Path:
+    return truth_file.with_name(truth_file.name.removesuffix(".truth.json"))
+
+
 def read_embedded(truth_file: Path) -> Session:
     """The session beside a truth file, embedded by the default model, and who spoke each segment."""
-    session = read_session(truth_file.with_name(truth_file.name.removesuffix(".truth.json")))
+    session = read_session(session_of(truth_file))
     embedded = embed_segments(load_model().extractor, [item.segment for item in session])
     return embedded, json.loads(truth_file.read_text())

@@ -3,7 +3,7 @@
 import csv
 from typing import TextIO
 
-from streamclust.sources.cells import guarded
+from streamclust.sources.cells import guarded_row
 from streamclust.stream.events import Source, TurnEvent
 
 _COLUMNS = [name for name in TurnEvent.model_fields if name not in ("type", "schema_version", "source")]
@@ -18,6 +18,4 @@ class TurnTable:
 
     def write(self, turn: TurnEvent, **more: str | None) -> None:
         row = dict(turn) | dict(turn.source) | more | {"usable": str(turn.usable).lower()}
-        self._writer.writerow(
-            {key: guarded(cell) if isinstance(cell, str) else cell for key, cell in row.items()}
-        )
+        self._writer.writerow(guarded_row(row))

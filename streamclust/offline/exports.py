@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from streamclust.offline.rttm import rttm_line
-from streamclust.sources.cells import guarded
+from streamclust.sources.cells import guarded_row
 from streamclust.stream.transcript import Transcript
 
 _CSV_COLUMNS = (
@@ -45,6 +45,4 @@ def write_csv(path: Path, transcripts: Mapping[str, Transcript]) -> None:
                     "true_speaker": turn.truth,
                     "name": transcript.names.get(turn.speaker or ""),
                 }
-                writer.writerow(
-                    {key: guarded(cell) if isinstance(cell, str) else cell for key, cell in row.items()}
-                )
+                writer.writerow(guarded_row(row))

@@ -1,6 +1,7 @@
 """Text and times in the cells of a CSV file."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
 from decimal import Decimal
 
@@ -18,6 +19,10 @@ MAX_EPOCH_SECONDS = 10**11  # the year 5138; as milliseconds, 1973
 def guarded(text: str) -> str:
     """With an apostrophe in front wherever a spreadsheet would see a formula, or a reader would trim."""
     return f"'{text}" if _NEEDS_GUARD.search(text) else text
+
+
+def guarded_row(row: Mapping[str, object]) -> dict[str, object]:
+    return {column: guarded(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
 
 
 def unguarded(cell: str) -> str:

@@ -15,6 +15,7 @@ from streamclust.audio.wav import wav_bytes
 from streamclust.errors import InputError
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.cells import MAX_EPOCH_SECONDS, guarded
+from streamclust.sources.read_files import Stamp
 from streamclust.sources.table import TABLE_FILE, read_table
 from streamclust.stream.events import LabelEvent
 
@@ -60,7 +61,7 @@ class SessionRecorder:
         self._count = int(files[-1].stem) if files else 0
         self._dropped: list[str] = []
         self._rows: list[dict[str, str]] = []
-        self._written: tuple[int, int] | None = None
+        self._written: Stamp | None = None
         try:
             self._read()
             self._remove(set())
@@ -136,7 +137,7 @@ class SessionRecorder:
         return dropped
 
     def _is_edited(self) -> bool:
-        return _stamp(self._table) != self._written
+        return Stamp.of(self._table) != self._written
 
     def _read(self) -> None:
         """A table that a user has saved lacks the rows that came while it was open."""
@@ -169,14 +170,14 @@ class SessionRecorder:
             os.truncate(self._table, length)
             raise
         if not edited:
-            self._written = _stamp(self._table)
+            self._written = Stamp.of(self._table)
 
     def _remove(self, names: set[str]) -> None:
         """Rewrite the table without these files, then delete them."""
         rows = [row for row in self._rows if row["file"] not in names]
         table = self._lines([{column: column for column in self._columns}, *rows])
         _replace(self._table, table)
-        self._rows, self._written = rows, _stamp(self._table)
+        self._rows, self._written = rows, Stamp.of(self._table)
         for name in names & self._sizes.keys():
             (self.folder / name).unlink(missing_ok=True)
             del self._sizes[name]
@@ -207,13 +208,6 @@ def _claim(folder: Path) -> io.BufferedReader:
             f"another streamclust is recording into {folder}: give each its own folder"
         ) from error
     return claim
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    with suppress(FileNotFoundError):
-        stat = path.stat()
-        return stat.st_mtime_ns, stat.st_size
-    return None
 
 
 def _write_private(path: Path, data: bytes, mode: str = "wb", sync: bool = False) -> None:

@@ -91,9 +91,7 @@ class Job:
         return self.model.backend.scorer([turn.embedded for turn in self.turns], rough_labels)
 
     def _assess(self, scorer: Scorer, labels: Indices, method: str) -> ClusteringResult:
-        return self.model.backend.selector(self.settings.min_k).assess(
-            scorer, numbered(labels.tolist()), method
-        )
+        return self.model.backend.selector(self.settings.min_k).assess(scorer, labels, method)
 
     def _constraints(self) -> Constraints:
         corrected = [self.speakers[turn.speaker].corrected for turn in self.turns]

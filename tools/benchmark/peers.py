@@ -24,7 +24,7 @@ from streamclust.embedding.geometry import unit_length
 from streamclust.quality.purity import purities
 from streamclust.training.workers import start_workers
 from tools.benchmark.traffic import TIMED
-from tools.trials import read_embedded
+from tools.trials import read_embedded, session_of
 from tools.yardstick.score import k_value
 
 RATE = 16000
@@ -178,7 +178,7 @@ def assessed(folder: Path, onnx: Path) -> Iterator[str]:
     for path in sorted(path for path in folder.glob("*.truth.json") if "id-" not in path.name):
         embedded, truth = read_embedded(path)
         segments = [replace(each.segment, voiceprint=each.voiceprint) for each in embedded]
-        for name, sweep in zip(PEERS, sweeps_of(onnx, folder / path.name.partition(".")[0]), strict=True):
+        for name, sweep in zip(PEERS, sweeps_of(onnx, session_of(path)), strict=True):
             for labels in sweep[::3]:
                 event = assess(zip(segments, labels, strict=True), model)
                 true_k, quality = (

@@ -1,7 +1,7 @@
 // Turns from the history as a table that can be heard, and the form that searches them.
 
 import { explained, fetchTurns } from "./api.js";
-import { byId, html, setText } from "./dom.js";
+import { byId, html, setRows, setText } from "./dom.js";
 import { linkTo, speakerTag } from "./marks.js";
 import { play, stopUnlessIn } from "./player.js";
 import { clockTime } from "./words.js";
@@ -34,7 +34,7 @@ export class TurnList {
 
   async show(query) {
     [this.#query, this.#backTo] = [query, null];
-    this.#draw([], false);
+    this.#draw([]);
     setText(this.#note, "");
     await this.#load([]);
   }
@@ -54,7 +54,7 @@ export class TurnList {
       if (asked !== this.#query) return;
       if (turns.length === limit) this.#backTo = turns.at(-1).time;
       else if (!again) this.#backTo = null;
-      this.#draw([...before, ...turns], this.#backTo !== null);
+      this.#draw([...before, ...turns]);
       setText(this.#note, this.turns.length ? "" : "No turns match.");
     } catch (error) {
       setText(this.#note, `Not searched: ${explained(error)}`);
@@ -62,20 +62,17 @@ export class TurnList {
   }
 
   /** A row that says the same stays, so that its buttons keep the focus. */
-  #draw(turns, more) {
+  #draw(turns) {
     const rows = new Map();
     for (const turn of (this.turns = turns)) {
       const key = this.#keyOf(turn);
       rows.set(key, this.#rows.get(key) ?? this.#row(turn));
     }
-    for (const [key, row] of this.#rows) if (!rows.has(key)) row.remove();
-    [...rows.values()].forEach((row, index) => {
-      if (this.#body.rows[index] !== row) this.#body.insertBefore(row, this.#body.rows[index] ?? null);
-    });
+    setRows(this.#body, [...rows.values()]);
     this.#rows = rows;
     this.#body.parentElement.hidden = !turns.length;
     this.#playAll.hidden = !turns.some(({ playable }) => playable);
-    this.#older.hidden = !more;
+    this.#older.hidden = this.#backTo === null;
     stopUnlessIn(this.#host, turns);
   }
 

@@ -1,7 +1,7 @@
 // All streams at a glance, those in trouble first, and the people whom they look for.
 
 import { askPeople, explained } from "./api.js";
-import { byId, hint, html, setText } from "./dom.js";
+import { byId, hint, html, setRows, setText } from "./dom.js";
 import { linkTo } from "./marks.js";
 import { feedTrouble } from "./summary.js";
 import { count, naturalOrder, sentence, share, talkTime } from "./words.js";
@@ -15,16 +15,16 @@ export function drawOverview(streams) {
     .sort((a, b) => !feedTrouble(a) - !feedTrouble(b) || naturalOrder(a.stream, b.stream));
   const body = byId("stream-rows");
   const rows = new Map([...body.rows].map((row) => [row.dataset.stream, row]));
-  shown.forEach((each, index) => {
+  const filled = shown.map((each) => {
     const row = rows.get(each.stream) ?? streamRow(each.stream);
     const [tone, state] = stateOf(each);
     const speakers = `${count(each.usable_speakers)} of ${count(each.speakers)} trusted`;
     const k = each.speakers ? share(each.quality.k) : "–";
     [count(each.last_hour), ago(each.heard), speakers, k, state].forEach((text, place) => setText(row.cells[place + 1], text));
     row.lastChild.className = tone;
-    if (body.rows[index] !== row) body.insertBefore(row, body.rows[index] ?? null);
+    return row;
   });
-  while (body.rows.length > shown.length) body.lastChild.remove();
+  setRows(body, filled);
 }
 
 export async function drawPeople() {

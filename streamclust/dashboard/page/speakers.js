@@ -1,6 +1,6 @@
 // The table of speakers. Rows last from one view to the next, so that a button keeps the focus.
 
-import { byId, html, setText } from "./dom.js";
+import { byId, html, setRows, setText } from "./dom.js";
 import { linkTo, speakerNumber, speakerTag } from "./marks.js";
 import { count, naturalOrder, share, talkTime } from "./words.js";
 
@@ -21,14 +21,13 @@ export function drawSpeakers(body, view, actions) {
   const speakers = view.speakers
     .filter(({ speaker, name, radios }) => [speaker, name, ...radios].some((text) => text?.toLowerCase().includes(sought)))
     .sort((a, b) => order(a, b) || speakerNumber(a.speaker) - speakerNumber(b.speaker));
-  const wanted = new Set(speakers.map(({ speaker }) => speaker));
   const rows = new Map([...body.rows].map((row) => [row.dataset.speaker, row]));
-  for (const [speaker, row] of rows) if (!wanted.has(speaker)) row.remove();
-  speakers.forEach((known, index) => {
+  const shown = speakers.map((known) => {
     const row = rows.get(known.speaker) ?? speakerRow(known.speaker, actions);
     fillRow(row, known, clusters.get(known.speaker), view.feed && view.stream);
-    if (body.children[index] !== row) body.insertBefore(row, body.children[index] ?? null);
+    return row;
   });
+  setRows(body, shown);
 }
 
 function speakerRow(speaker, actions) {
