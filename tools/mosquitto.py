@@ -164,8 +164,11 @@ class Daemon:
         assert text in self.log, self.log
 
     def megabytes(self):
-        """Resident memory, and the database with its journal."""
-        kilobytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.process.pid)]))
+        """Resident memory, with that of its readers, and the database with its journal."""
+        pid = str(self.process.pid)
+        kilobytes = sum(
+            map(int, subprocess.check_output(["ps", "-o", "rss=", "-p", pid, "--ppid", pid]).split())
+        )
         return kilobytes / 2**10, sum(path.stat().st_size for path in self.state.glob("state.db*")) / 2**20
 
     def stop(self):

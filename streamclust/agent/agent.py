@@ -8,10 +8,11 @@ async with Agent(inbox, events).running():
 
 import asyncio
 import logging
+import math
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from typing import Any, Self, TypeVar, TypeVarTuple
 
@@ -23,6 +24,8 @@ from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import damaged
 from streamclust.agent.tasks import background, wait_at_most
 from streamclust.agent.work.delivery import Delivery, DirectDelivery, Outcome, Request
+from streamclust.agent.work.readers import Readers
+from streamclust.agent.work.reading import ReadItem
 from streamclust.agent.work.unit_of_work import Pending
 from streamclust.agent.work.worker import Worker
 from streamclust.errors import StateError
@@ -42,7 +45,7 @@ _Arguments = TypeVarTuple("_Arguments")
 
 
 class Agent:
-    """One thread labels and commits and another re-clusters, so neither the loop nor a label waits."""
+    """Readers embed, one thread labels and commits, and another re-clusters. The loop never waits."""
 
     def __init__(
         self,
@@ -58,8 +61,16 @@ class Agent:
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
-    async def running(self, *, outbox: bool = False, finish: bool = True) -> AsyncIterator[Self]:
-        """With `finish`, the block ends by draining. With `outbox`, events are also stored for a broker."""
+    async def running(
+        self, *, outbox: bool = False, finish: bool = True, readers: int = 0
+    ) -> AsyncIterator[Self]:
+        """With `finish`, the block ends by draining. With `outbox`, events are also stored for a broker.
+
+        Audio is decoded and embedded in up to `readers` child processes or, with 0, in a thread.
+        """
+        self._readers = Readers(readers, self.settings.shard)
+        self._ahead: asyncio.Queue[tuple[Delivery, Future[Sequence[ReadItem]]]] = asyncio.Queue()
+        self._room = asyncio.Semaphore(max(readers, 1) + 1)  # more would only make the streams' turns unfair
         self._thread = ThreadPoolExecutor(1, "streamclust-labels")
         self._cluster_thread = ThreadPoolExecutor(1, "streamclust-clusters")
         resources = ExitStack()
@@ -69,7 +80,7 @@ class Agent:
                 self._repeat(self._recluster_one, _POLL_SECONDS),
                 self._repeat(self._visit_one, _TICK_SECONDS),
             )
-            async with background(self._label(), *chores):
+            async with background(self._read(), self._label(), *chores):
                 yield self
                 if finish:
                     await self.drain()
@@ -78,6 +89,7 @@ class Agent:
         except sqlite3.OperationalError as error:
             raise StateError(f"{self.settings.state}: {error}: check the disk and its free space") from error
         finally:
+            self._readers.close()
             closed = self._thread.submit(resources.close)
             self._thread.shutdown(wait=False)
             self._cluster_thread.shutdown(wait=False)
@@ -158,17 +170,28 @@ class Agent:
             resources.enter_context(closing(recorder))
         return Worker(settings, state, recorder, outbox, self.counters)
 
-    async def _label(self) -> None:
-        while True:
-            await self._handle(await self.inbox.get())
-            deadline = time.monotonic() + _BATCH_SECONDS
-            while not self.inbox.empty() and time.monotonic() < deadline:
-                await self._handle(self.inbox.get_nowait())
-            await self._commit()
+    async def _read(self) -> None:
+        while await self._room.acquire():
+            entry = await self.inbox.get()
+            delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
+            self._ahead.put_nowait((delivery, self._readers.submit(delivery, self._worker.extractor)))
 
-    async def _handle(self, entry: Any) -> None:
-        delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
-        await self._in_worker(self._worker.handle, delivery)
+    async def _label(self) -> None:
+        deadline = math.inf  # for committing what is handled
+        while True:
+            delivery, reading = await self._ahead.get()
+            items = asyncio.wrap_future(reading)
+            if deadline < math.inf and not reading.done():  # long audio must not hold up the labels before it
+                await wait_at_most(deadline - time.monotonic(), asyncio.wait([items]))
+                if not items.done():
+                    await self._commit()
+                    deadline = math.inf
+            await self._in_worker(self._worker.handle, delivery, await items)
+            self._room.release()
+            deadline = min(deadline, time.monotonic() + _BATCH_SECONDS)
+            if self._ahead.empty() or time.monotonic() > deadline:
+                await self._commit()
+                deadline = math.inf
 
     async def _repeat(self, chore: Callable[[], Awaitable[bool]], idle_seconds: float) -> None:
         """`chore` says whether it had work. The threads share one interpreter, and labels come first."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from typing import TypeAlias
@@ -18,6 +19,8 @@ from streamclust.sources.talkgroups import Talkgroups
 log = logging.getLogger(__name__)
 
 _FINISH_SECONDS = 30.0  # for the input that nobody else keeps, after a request to stop
+# One core is left for labelling, which keeps up with no more than three.
+_READERS = min(max((os.cpu_count() or 1) - 1, 1), 3)
 # What runs beside the agent, as the dashboard does.
 Companion: TypeAlias = Callable[[Agent], AbstractAsyncContextManager[object]]
 
@@ -37,7 +40,7 @@ async def running_daemon(settings: DaemonSettings) -> AsyncIterator[Agent]:
     async with AsyncExitStack() as stack:
         if session:
             stack.callback(session.intake.backlog.close)
-        await stack.enter_async_context(agent.running(outbox=bool(session), finish=False))
+        await stack.enter_async_context(agent.running(outbox=bool(session), finish=False, readers=_READERS))
         log.info("started", extra={"state": settings.agent.state, "shard": settings.agent.shard})
         watchers = []
         if settings.watch:

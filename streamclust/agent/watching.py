@@ -13,7 +13,7 @@ from urllib.parse import quote
 from streamclust.agent.agent import Agent
 from streamclust.agent.state.database import Database
 from streamclust.agent.state.schema import damaged
-from streamclust.agent.work.delivery import Delivery, Input, digest
+from streamclust.agent.work.delivery import Delivery, Input, Task, digest
 from streamclust.sources.found_call import FoundCall
 from streamclust.sources.talkgroups import Talkgroups
 from streamclust.sources.watch import FolderWatcher
@@ -36,19 +36,19 @@ class CallDelivery(Delivery):
         self._folder, self._found = folder, found
         self._path, self._key = next(iter(found.files)), digest(folder, *found.keys)
 
-    def read(self) -> Sequence[Input]:
-        items = self._found.read()
+    def task(self) -> Task:
+        return self._found.task
+
+    def confirm(self) -> bool:
+        unchanged = self._found.confirm()
         self._note_keys()
-        return items
+        return unchanged
 
     def refuse(self, reason: str) -> Sequence[Input]:
         self._note_keys()
         stream = self._found.stream
         source = Source(path=str(self._path))
         return [rejected(stream, self._key[:DEFAULT_ID_DIGITS], reason, source)] if stream else []
-
-    def key(self) -> str:
-        return self._key
 
     def settle(self) -> None:
         self._found.settled = True

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from streamclust.audio.decode import decode
@@ -29,11 +30,16 @@ class FoundCall:
         """To be stored together with its labels."""
         return [key for file in self.files.values() for key in file.keys]
 
-    def read(self) -> list[Item]:
-        """Nothing, and then it has no keys, if its files changed as it waited: they are found anew."""
-        items, path = self.read_all(), next(iter(self.files))
+    @property
+    def task(self) -> Callable[[], list[Item]]:
+        """It reads the call, in any process. Ask `confirm` afterwards."""
         if self.bytes_read:
-            items = _rest(items, path, self.bytes_read)
+            return partial(_rest, self.read_all, next(iter(self.files)), self.bytes_read)
+        return self.read_all
+
+    def confirm(self) -> bool:
+        """False, and then it has no keys, if its files changed as it waited: they are found anew."""
+        path = next(iter(self.files))
         files = {
             path: file if file.digest == ALONE else replace(file, digest=digest(path, file.stamp.size))
             for path, file in self.files.items()
@@ -41,13 +47,14 @@ class FoundCall:
         with suppress(OSError):  # then the items say that it cannot be read
             if Stamp.of(path) != files[path].stamp:
                 _log.warning("%r was changed, moved or removed before its turn", str(path))
-                items, files = [], {}
+                files = {}
         self.files = files
-        return items
+        return bool(files)
 
 
-def _rest(items: list[Item], path: Path, bytes_read: int) -> list[Item]:
+def _rest(read_all: Callable[[], list[Item]], path: Path, bytes_read: int) -> list[Item]:
     """What was added to the audio, in segments whose ids say at which second they begin."""
+    items = read_all()
     try:
         heard = len(decode(read_bounded(path)[:bytes_read])) / SAMPLE_RATE
         return [rest for item in items for rest in _after(item, heard)]

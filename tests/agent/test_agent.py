@@ -112,7 +112,7 @@ async def test_an_internal_error_rejects_one_segment_and_leaves_no_trace(monkeyp
 
     def faulty(stream, segment, now):
         label = add(stream, segment, now)
-        assert segment.id != "1-0"
+        assert label.id != "1-0"
         return label
 
     monkeypatch.setattr(Stream, "add", faulty)

@@ -32,7 +32,7 @@ def take(topic, payloads):
 def test_talkgroups_on_one_topic_take_turns_and_ignored_ones_take_none():
     calls = [message(metadata(talkgroup=talkgroup), WAV) for talkgroup in (900, 101, 101, 101, 202)]
     deliveries, acknowledged = take("radio/audio", calls)
-    streams = [item.stream for delivery in deliveries for item in delivery.read()]
+    streams = [item.stream for delivery in deliveries for item in delivery.task()()]
     assert (streams, acknowledged) == (["county-101", "county-202", "county-101", "county-101"], [0])
 
 
@@ -41,7 +41,7 @@ def test_an_impossible_time_is_refused(time):
     segment = json.dumps({"audio_base64": base64.b64encode(WAV).decode(), "time": time}).encode()
     (delivery,), _ = take("streamclust/fire/segment", [segment])
     with pytest.raises(InputError, match="give seconds, not milliseconds"):
-        delivery.read()
+        delivery.task()()
     (delivery,), _ = take("radio/audio", [message(metadata(start_time=time), WAV)])
-    (label,) = delivery.read()
+    (label,) = delivery.task()()
     assert "give seconds, not milliseconds" in label.reason

@@ -2,9 +2,11 @@
 
 import asyncio
 import itertools
+import os
 import random
 import resource
 import signal
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -14,10 +16,10 @@ import pytest
 from streamclust.agent.daemon import running_daemon
 from streamclust.agent.mqtt.connection import Connection
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
-from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.wav import wav_bytes
 from tests.agent.agents import until
+from tests.sources.recorders import message, metadata
 from tests.synthetic import VOICES, recording, turn_wav
 from tools.mosquitto import PATIENCE, Subscriber, wait_for
 
@@ -127,29 +129,83 @@ def test_a_full_disk_stops_acknowledgement_and_says_so(subscriber, serve):
     wait_for(lambda: subscriber.received("/_status/main")[-1] == {"state": "online"})
 
 
-DIES_ON_POISON = """
-import os, signal
-from streamclust.cli.app import main
-from streamclust.stream.segment import Segment
+def planted(tmp_path, code):
+    """An environment in which every Python process first runs this."""
+    (tmp_path / "sitecustomize.py").write_text(f"import os, signal, sys\n{code}")
+    return {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
 
-samples = Segment.samples
-Segment.samples = lambda self: os.kill(os.getpid(), signal.SIGKILL) if self.id == "poison" else samples(self)
+
+DECODER_DIES = """
+import av
+real = av.open
+def deadly(file, *more, **options):
+    if b"poison" in file.getvalue():
+        os.kill(os.getpid(), signal.{})
+    return real(file, *more, **options)
+av.open = deadly
+"""
+
+
+@pytest.mark.parametrize("death", ["SIGSEGV", "SIGKILL"])
+def test_audio_that_kills_its_decoder_is_rejected_and_the_daemon_lives(subscriber, serve, tmp_path, death):
+    daemon = serve("--trunk-recorder", "tr", env=planted(tmp_path, DECODER_DIES.format(death)))
+    for id, audio in {"before": turn_wav(0), "poison": b"poison", "after": turn_wav(1)}.items():
+        subscriber.publish(f"streamclust/fire/audio/{id}", audio)
+    subscriber.publish("tr/audio", message(metadata(), b"poison"))
+    labels = subscriber.wait("/label", 4)
+    statuses = {label["id"]: label["status"] for label in labels if label["stream"] == "fire"}
+    assert statuses == {"before": "labelled", "poison": "rejected", "after": "labelled"}
+    assert sum("died 3 times" in (label["reason"] or "") for label in labels) == 2
+    reply = subscriber.ask("fire", action="enrol", name="Engine 1", audio_base64=["cG9pc29u"])
+    assert ("died 3 times" in reply["error"], daemon.process.poll()) == (True, None)
+
+
+KILLED_AT_EACH_LABEL = """
+from streamclust.stream.engine import Stream
+Stream.add = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+from streamclust.cli.app import main
 main()
 """
 
 
-def test_a_message_that_kills_the_process_is_rejected_in_the_end(subscriber, serve):
+def test_a_call_that_is_in_hand_at_many_kills_is_still_labelled(subscriber, serve):
     daemon = serve()
     daemon.stop()
-    daemon.command[1:3] = ["-c", DIES_ON_POISON]
-    for voice, id in enumerate(["before", "poison", "after"]):
-        subscriber.publish(f"streamclust/fire/audio/{id}", turn_wav(voice))
-    for _ in range(MAX_CRASHES):
+    subscriber.publish("streamclust/fire/audio/unlucky", turn_wav(0))
+    command = daemon.command
+    daemon.command = [command[0], "-c", f"import os, signal{KILLED_AT_EACH_LABEL}", *command[3:]]
+    for _ in range(3):
         assert daemon.start(online=False).process.wait(PATIENCE) == -signal.SIGKILL
+    daemon.command = command
     daemon.start()
-    subscriber.wait("/label", where=lambda label: label["id"] == "after")
-    statuses = {label["id"]: label["status"] for label in subscriber.received("/label")}
-    assert statuses == {"before": "labelled", "poison": "rejected", "after": "labelled"}
+    assert [label["status"] for label in subscriber.wait("/label")] == ["labelled"]
+
+
+def children(process):
+    return subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split()
+
+
+def test_a_killed_reader_is_replaced_and_none_outlives_the_daemon(subscriber, serve):
+    daemon = serve()
+    for number in range(4):
+        (reader,) = children(daemon.process)
+        os.kill(int(reader), signal.SIGKILL)
+        subscriber.publish(f"streamclust/fire/audio/{number}", turn_wav(number))
+        assert subscriber.wait("/label", number + 1)[-1]["status"] == "labelled"
+    (reader,) = children(daemon.process)
+    daemon.kill()
+    state = ["ps", "-o", "state=", "-p", reader]
+    wait_for(lambda: subprocess.run(state, capture_output=True).stdout.strip() in (b"", b"Z"), "its end")
+
+
+def test_a_reader_that_cannot_start_stops_the_daemon_and_rejects_nothing(subscriber, serve, tmp_path):
+    daemon = serve(env=planted(tmp_path, "if sys.flags.safe_path: os._exit(7)"))
+    subscriber.publish("streamclust/fire/audio/waiting", turn_wav(0))
+    assert daemon.process.wait(PATIENCE) == 1
+    assert "cannot start (exit status 7)" in daemon.log
+    (tmp_path / "sitecustomize.py").unlink()
+    daemon.start()
+    assert [label["status"] for label in subscriber.wait("/label")] == ["labelled"]
 
 
 def test_an_event_that_the_broker_will_not_take_does_not_block_the_rest(stopped_broker, serve):

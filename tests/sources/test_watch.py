@@ -42,7 +42,8 @@ class Watch:
         for _ in range(round(seconds)):
             self._now += 1
             for found in self.watcher.poll(self._now):
-                items += found.read()
+                read = found.task()
+                items += read if found.confirm() else []
                 self.seen.update(found.keys)
                 found.settled = True
         return items
@@ -253,7 +254,7 @@ def test_a_call_that_is_moved_while_it_waits_its_turn_is_read_at_its_new_place(t
     assert watch.run(SETTLE_SECONDS) == []
     (found,) = watch.watcher.poll(SETTLE_SECONDS + 1)
     (tmp_path / "a.wav").rename(tmp_path / "b.wav")
-    assert (found.read(), found.keys) == ([], [])
+    assert (found.confirm(), found.keys) == (False, [])
     found.settled = True
     assert ids(watch.run(AGES)) == ["b"]
 

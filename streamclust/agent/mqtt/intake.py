@@ -12,7 +12,7 @@ from streamclust.agent.mqtt.losses import note_qos_0
 from streamclust.agent.mqtt.readers import CallReader, StreamReader
 from streamclust.agent.settings import DaemonSettings
 from streamclust.agent.topics import STATUS, Topics
-from streamclust.agent.work.delivery import Delivery, Input, digest
+from streamclust.agent.work.delivery import Delivery, Input, Task, digest
 from streamclust.sources.talkgroups import Talkgroups
 
 
@@ -55,17 +55,20 @@ class MqttDelivery(Delivery):
     ) -> None:
         super().__init__(reader.stream)
         self._reader, self._held, self._on_settled = reader, held, on_settled
+        self._packet = message.mid if message.qos else None
         if message.qos:
-            self.receipt, self.redelivered, self.replaceable = str(message.mid), message.dup, True
+            self.redelivered, self.replaceable = message.dup, True
 
-    def read(self) -> Sequence[Input]:
-        return self._reader.read(self._held.read())
+    def task(self) -> Task:
+        return partial(self._reader.read, self._held.read())
 
     def refuse(self, reason: str) -> Sequence[Input]:
         return self._reader.refuse(self._held.read(), reason)
 
-    def key(self) -> str:
-        return digest(self._reader.topic, self._held.read())
+    def receipt(self) -> str | None:
+        if self._packet is None:
+            return None
+        return f"{self._packet}:{digest(self._reader.topic, self._held.read())[:24]}"
 
     def settle(self) -> None:
         self._on_settled()

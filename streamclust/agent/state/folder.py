@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamclust.agent.settings import AgentSettings
-from streamclust.agent.state.crashes import CrashGuard
 from streamclust.agent.state.database import Database
 from streamclust.agent.state.model_copy import COPY_NAME, adopt_model
 from streamclust.agent.state.schema import DATABASE, connect
@@ -17,14 +16,13 @@ from streamclust.errors import StateError
 from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 
-_OUR_NAMES = re.compile(rf"lock|working|state\.db(-wal|-shm)?|{COPY_NAME.pattern}")
+_OUR_NAMES = re.compile(rf"lock|state\.db(-wal|-shm)?|{COPY_NAME.pattern}")
 
 
 @dataclass(frozen=True)
 class State:
     database: Database
     model: Model
-    guard: CrashGuard
 
 
 @contextmanager
@@ -34,15 +32,15 @@ def open_state(
     """Migrate the state to its model if need be. Raise StateError if the folder is in use or damaged."""
     if folder is None:
         with closing(Database(connect(None), history_turns)) as database:
-            yield State(database, load_model(model_folder), CrashGuard(None))
+            yield State(database, load_model(model_folder))
         return
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack:
         _lock(stack.enter_context(_private_file(folder / "lock")), folder)
         database = stack.enter_context(closing(Database(connect(folder / DATABASE), history_turns)))
+        (folder / "working").unlink(missing_ok=True)  # 0.1.0 noted in it the messages in hand
         _restrict(folder)
-        model = adopt_model(folder, database, model_folder)
-        yield State(database, model, CrashGuard(stack.enter_context(_private_file(folder / "working"))))
+        yield State(database, adopt_model(folder, database, model_folder))
 
 
 @contextmanager

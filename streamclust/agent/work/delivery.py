@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from streamclust.agent.messages import AnyControl, Reply
@@ -23,6 +24,7 @@ class Request:
 
 # A label or a reply is the refusal of input that could not be read.
 Input: TypeAlias = Arrival | Request | LabelEvent | Reply
+Task: TypeAlias = Callable[[], Sequence[Input]]
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,8 @@ class Outcome:
 class Delivery(ABC):
     """A message or a file: input whose items are committed together, or not at all."""
 
-    receipt: str | None = None  # committed with the results, and looked for if `redelivered`
     redelivered = False
-    calls: Sequence[tuple[str, str]] = ()  # a watched folder and keys in it, committed likewise
+    calls: Sequence[tuple[str, str]] = ()  # a watched folder and keys in it, committed with the results
     replaceable = False  # its source will bring it again if it is never settled
 
     def __init__(self, lane: str) -> None:
@@ -48,16 +49,20 @@ class Delivery(ABC):
         self.outcomes: list[Outcome] = []
 
     @abstractmethod
-    def read(self) -> Sequence[Input]:
-        """Called off the event loop, so it may decode."""
+    def task(self) -> Task:
+        """What reads the items, and may decode. It is pickled, to run in another process."""
+
+    def confirm(self) -> bool:
+        """Whether what the task has read still counts."""
+        return True
 
     @abstractmethod
     def refuse(self, reason: str) -> Sequence[Input]:
         """The answer to give, without reading any audio."""
 
-    @abstractmethod
-    def key(self) -> str:
-        """A SHA-256 that is the same whenever this input comes."""
+    def receipt(self) -> str | None:
+        """It is committed with the results, and looked for if `redelivered`."""
+        return None
 
     @abstractmethod
     def settle(self) -> None:
@@ -88,15 +93,11 @@ class DirectDelivery(Delivery):
         self._item = item
         self.settled = asyncio.Event()
 
-    def read(self) -> list[Input]:
-        return [self._item]
+    def task(self) -> Task:
+        return partial(list, [self._item])
 
     def refuse(self, reason: str) -> list[Input]:
         return [refusal(self._item, reason)]
-
-    def key(self) -> str:
-        item = self._item
-        return digest(item.stream, item.segment.digest if isinstance(item, Arrival) else repr(item))
 
     def settle(self) -> None:
         self.settled.set()

@@ -10,13 +10,13 @@ from typing import TypeVar
 from streamclust.agent.counters import Counters
 from streamclust.agent.messages import Control, DaemonControl, PeopleControl, Reply
 from streamclust.agent.settings import AgentSettings
-from streamclust.agent.state.crashes import MAX_CRASHES
 from streamclust.agent.state.folder import State
 from streamclust.agent.topics import EVERY_INSTANCE, PEOPLE
 from streamclust.agent.work.delivery import Delivery, Input, Outcome, Request, refusal
 from streamclust.agent.work.maintenance import Maintenance
 from streamclust.agent.work.people_requests import PeopleRequests
 from streamclust.agent.work.queries import Queries
+from streamclust.agent.work.reading import ReadItem, Unread
 from streamclust.agent.work.recordings import Recordings
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.speaker_requests import SpeakerRequests
@@ -26,6 +26,7 @@ from streamclust.errors import InputError, StateError, StreamclustError
 from streamclust.sources.arrival import Arrival
 from streamclust.sources.recording import SessionRecorder
 from streamclust.stream.engine import Stream
+from streamclust.stream.frontend import EmbeddedSegment
 from streamclust.stream.people import People
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,7 @@ class Worker:
     ) -> None:
         self.database = database = state.database
         self.recorder = recorder
-        self._guard, self._shard = state.guard, settings.shard
+        self.extractor = state.model.extractor
         self._work = work = UnitOfWork(database, settings.shard, outbox)
         people = People.restore(state.model, database.records(PEOPLE))
         self.streams = streams = LiveStreams(settings, people, work.records)
@@ -60,17 +61,14 @@ class Worker:
         database.start_history(lambda name: streams.peek(name).journal_of_all())
         self.recordings.adopt(streams)
 
-    def handle(self, delivery: Delivery) -> None:
+    def handle(self, delivery: Delivery, items: Sequence[ReadItem]) -> None:
         """Whatever the delivery holds, it gets an answer. Only a fault of the state is raised."""
-        key, pending = delivery.key(), self._work.pending
-        receipt = delivery.receipt and f"{delivery.receipt}:{key[:24]}"
+        receipt, pending = delivery.receipt(), self._work.pending
         if not (receipt and delivery.redelivered and self._work.has_receipt(receipt)):
             earlier = len(pending.outcomes)
             received = time.time() - (time.monotonic() - delivery.received)
-            with self._guard.watching(key):
-                for item in self._read(delivery, key):
-                    if self._shard.owns(item.stream):
-                        self._take(item, received)
+            for item, embedded in items:
+                self._take(item, embedded, received)
             delivery.outcomes = pending.outcomes[earlier:]
         pending.deliveries.append(delivery)
         if receipt:
@@ -79,27 +77,18 @@ class Worker:
 
     def commit(self) -> Pending:
         done = self._work.commit()
-        self._guard.committed()
         self.recordings.sweep()
         return done
 
     def read_stream(self, name: str, read: Callable[[Stream], _Result]) -> _Result:
         return read(self.streams.peek(name))
 
-    def _read(self, delivery: Delivery, key: str) -> Sequence[Input]:
-        if self._guard.is_fatal(key):
-            return delivery.refuse(f"the daemon died {MAX_CRASHES} times while it worked on this")
-        try:
-            return delivery.read()
-        except Exception as error:
-            return delivery.refuse(_explain(error))
-
-    def _take(self, item: Input, received: float) -> None:
+    def _take(self, item: Input, embedded: EmbeddedSegment | None, received: float) -> None:
         private = isinstance(item, Request) and item.private
         try:
             match item:
                 case Arrival():
-                    self._label(item, received)
+                    self._label(item, embedded, received)
                 case Request():
                     self._answer(item)
                 case _:
@@ -107,15 +96,19 @@ class Worker:
         except (StateError, sqlite3.Error):
             raise  # no fault of the input, which must stay unacknowledged
         except Exception as error:
-            if not isinstance(error, StreamclustError) and item.stream not in EVERY_INSTANCE:
-                self.maintenance.abandon(item.stream)
-            self._work.emit(Outcome(refusal(item, _explain(error))), private)
+            if not isinstance(error, StreamclustError):
+                log.exception("input caused an internal error")
+                if item.stream not in EVERY_INSTANCE:
+                    self.maintenance.abandon(item.stream)
+            self._work.emit(Outcome(refusal(item, Unread.of(error).reason)), private)
 
-    def _label(self, arrival: Arrival, received: float) -> None:
+    def _label(self, arrival: Arrival, embedded: EmbeddedSegment | None, received: float) -> None:
         live, segment = self.streams.get(arrival.stream), arrival.segment
         if segment.time is None:
             segment = dataclasses.replace(segment, time=round(received, 3))
-        label = live.stream.add(segment, self.database.clock.latest())
+        label = live.stream.add(
+            embedded._replace(segment=segment) if embedded else segment, self.database.clock.latest()
+        )
         self._work.emit(Outcome(label, arrival))
         live.heard = time.monotonic()
         self.maintenance.note_change(live)
@@ -135,10 +128,3 @@ class Worker:
                 raise InputError(f"a request takes a Control, not {type(control).__name__}")
         if reply:
             self._work.emit(Outcome(reply), request.private)
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, StreamclustError):
-        return str(error)
-    log.error("input caused an internal error", exc_info=error)
-    return f"an internal error ({type(error).__name__}): the daemon's log has the details"

@@ -4,12 +4,13 @@ import asyncio
 import hmac
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 from aiohttp import BodyPartReader, web
 from aiohttp.http_exceptions import BadHttpMessage
 
 from streamclust.agent.agent import Agent
-from streamclust.agent.work.delivery import Delivery, Input, digest
+from streamclust.agent.work.delivery import Delivery, Input, Task
 from streamclust.audio.limits import MAX_BYTES
 from streamclust.errors import InputError
 from streamclust.sources.talkgroups import Talkgroups
@@ -35,14 +36,11 @@ class UploadDelivery(Delivery):
         self._call, self._audio, self._talkgroups = call, audio, talkgroups
         self.settled = asyncio.Event()
 
-    def read(self) -> Sequence[Input]:
-        return read_call(self._call, lambda: self._audio, Source(), self._talkgroups)
+    def task(self) -> Task:
+        return partial(read_call, self._call, partial(bytes, self._audio), Source(), self._talkgroups)
 
     def refuse(self, reason: str) -> Sequence[Input]:
         return [rejected(self.lane, default_id(self._audio), reason, time=self._call.start_time)]
-
-    def key(self) -> str:
-        return digest(self.lane, self._audio)
 
     def settle(self) -> None:
         self.settled.set()

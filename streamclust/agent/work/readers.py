@@ -1,0 +1,127 @@
+"""Decodes and embeds input ahead of the worker, in processes that the daemon outlives.
+
+Only so can a message that crashes a decoder, or exhausts memory, be told from one that was merely in hand
+when the daemon was killed.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing import Pipe
+from queue import LifoQueue
+
+from streamclust.agent.settings import Shard
+from streamclust.agent.work import reading
+from streamclust.agent.work.delivery import Delivery, Task
+from streamclust.agent.work.reading import ReadItem, Unread
+from streamclust.embedding.extractor import Extractor
+from streamclust.errors import StreamclustError
+
+log = logging.getLogger(__name__)
+
+MAX_CRASHES = 3  # on one message: one or two may have had nothing to do with it
+
+
+class _Process:
+    """multiprocessing's own would import the user's main module again, and outlive a killed daemon."""
+
+    def __init__(self) -> None:
+        self._connection, theirs = Pipe()
+        with theirs:
+            self._child = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-Pc",
+                    f"from {reading.__name__} import serve; serve()",
+                    str(theirs.fileno()),
+                ],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                start_new_session=True,  # Ctrl-C is for the daemon, which has work to finish
+            )
+        self.ready = False
+
+    def ask(self, message: object) -> Sequence[ReadItem] | Unread:
+        self._connection.send(message)
+        answer: Sequence[ReadItem] | Unread = self._connection.recv()
+        return answer
+
+    def end(self) -> int:
+        self._child.kill()
+        return self._child.wait()
+
+
+class Readers:
+    """With a `count` of 0, one thread of this process does their work."""
+
+    def __init__(self, count: int, shard: Shard) -> None:
+        self._count, self._shard = count, shard
+        self._threads = ThreadPoolExecutor(count or 1, "streamclust-readers")
+        self._running: set[_Process] = set()
+        self._lock, self._closed = threading.Lock(), False
+        # The first starts while the state is opened, and the others only once there is a backlog.
+        self._idle: LifoQueue[_Process | None] = LifoQueue()
+        for number in reversed(range(count)):
+            self._idle.put(None if number else self._start())
+
+    def submit(self, delivery: Delivery, extractor: Extractor) -> Future[Sequence[ReadItem]]:
+        return self._threads.submit(self._read, delivery, extractor)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            self._closed = True
+            for process in self._running:
+                process.end()
+
+    def _read(self, delivery: Delivery, extractor: Extractor) -> Sequence[ReadItem]:
+        task = delivery.task()
+        items = (
+            self._read_apart(task, extractor) if self._count else reading.read(task, extractor, self._shard)
+        )
+        if isinstance(items, Unread):
+            if items.details:
+                log.error("input caused an internal error", extra={"cause": items.details})
+            return [ReadItem(each) for each in delivery.refuse(items.reason) if self._shard.owns(each.stream)]
+        return [each.sharing(extractor.layout) for each in items] if delivery.confirm() else []
+
+    def _read_apart(self, task: Task, extractor: Extractor) -> Sequence[ReadItem] | Unread:
+        process, crashes, false_starts = self._idle.get(), 0, 0
+        try:
+            while crashes < MAX_CRASHES:
+                process = process or self._start()
+                try:
+                    if not process.ready:
+                        process.ready = bool(process.ask((extractor, self._shard)))
+                    return process.ask(task)
+                except (EOFError, OSError):
+                    crashes, false_starts = crashes + process.ready, false_starts + (not process.ready)
+                    status, process = self._bury(process), None
+                if false_starts == MAX_CRASHES:  # no fault of the message, which stays unacknowledged
+                    raise StreamclustError(
+                        f"the process that reads audio cannot start (exit status {status})"
+                    )
+            return Unread(f"the process that reads audio died {MAX_CRASHES} times while it worked on this")
+        finally:
+            self._idle.put(process)
+
+    def _start(self) -> _Process:
+        with self._lock:
+            if self._closed:
+                raise StreamclustError("the daemon is stopping")
+            self._running.add(process := _Process())
+            return process
+
+    def _bury(self, process: _Process) -> int:
+        with self._lock:
+            self._running.remove(process)
+            status = process.end()
+            if self._closed:
+                raise StreamclustError("the daemon is stopping")
+        log.warning("the process that reads audio has died", extra={"status": status})
+        return status
