@@ -1,7 +1,8 @@
 """Rows by id, which know what has changed since they were last stored."""
 
-from collections.abc import Callable, Iterator, Mapping, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from functools import cache
+from itertools import islice
 from typing import Any, TypeAlias, TypeVar
 
 from pydantic import TypeAdapter
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter
 Row = TypeVar("Row")
 RecordKey: TypeAlias = tuple[str, str]  # kind, key
 Changes: TypeAlias = dict[RecordKey, bytes | None]  # None deletes
+_LEFT: Any = object()  # in place of a row that is only in the store
 
 
 @cache
@@ -25,7 +27,7 @@ class Table(Mapping[str, Row]):
     """
 
     def __init__(self, kind: str, row_type: type[Row]) -> None:
-        self._kind = kind
+        self.kind = kind
         self._row_type: type = row_type
         self._rows: dict[str, Row] = {}
         self._changed: dict[str, bool] = {}  # whether the store holds an earlier version
@@ -39,6 +41,9 @@ class Table(Mapping[str, Row]):
 
     def __len__(self) -> int:
         return len(self._rows)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._rows
 
     def values(self) -> ValuesView[Row]:
         return self._rows.values()
@@ -56,12 +61,12 @@ class Table(Mapping[str, Row]):
         return row
 
     def oldest(self) -> Row:
-        return next(iter(self._rows.values()))
+        return self[next(iter(self._rows))]
 
     def take_changes(self) -> Changes:
         changed, self._changed = self._changed, {}
         dump = codec(self._row_type).dump_json
-        return {(self._kind, key): dump(self._rows[key]) if key in self._rows else None for key in changed}
+        return {(self.kind, key): dump(self._rows[key]) if key in self._rows else None for key in changed}
 
     def load(self, records: Mapping[RecordKey, bytes], order: Callable[[Row], int], context: object) -> None:
         """Take in this table's records, sorted by the key function `order`. Validators get `context`."""
@@ -69,8 +74,60 @@ class Table(Mapping[str, Row]):
         rows = {
             key: parse(record, context=context)
             for (kind, key), record in records.items()
-            if kind == self._kind
+            if kind == self.kind
         }
         for key in sorted(rows, key=lambda key: order(rows[key])):
             self.put(key, rows[key])
         self._changed.clear()
+
+
+class LazyTable(Table[Row]):
+    """Once it is attached to a store, rows can be left there until they are asked for."""
+
+    def __init__(self, kind: str, row_type: type[Row]) -> None:
+        super().__init__(kind, row_type)
+        self.left = 0  # rows that are not in memory
+        self.added = 0  # keys, since whoever counts them set this to 0
+
+    def attach(self, fetch: Callable[[list[str]], Mapping[str, bytes]], context: object) -> None:
+        self._fetch, self._context = fetch, context
+
+    def resume(self, earlier: Sequence[str], added: Sequence[str], count: int) -> None:
+        """Know the last `count` of these keys, and leave their rows in the store."""
+        keys = [*earlier, *added]
+        self._rows = dict.fromkeys(keys[len(keys) - count :], _LEFT)
+        self.left, self.added = count, len(added)
+
+    def __getitem__(self, key: str) -> Row:
+        if self._rows[key] is _LEFT:
+            self.bring([key])
+        return self._rows[key]
+
+    def values(self) -> ValuesView[Row]:
+        self.bring(self._rows)
+        return self._rows.values()
+
+    def put(self, key: str, row: Row) -> None:
+        self.added += key not in self._rows
+        self.left -= self._rows.get(key) is _LEFT
+        super().put(key, row)
+
+    def pop(self, key: str) -> Row:
+        self.bring([key])
+        return super().pop(key)
+
+    def newest(self) -> list[str]:
+        """The keys that were added, oldest first."""
+        return list(islice(reversed(self._rows), self.added))[::-1]
+
+    def bring(self, keys: Iterable[str], most: int | None = None) -> None:
+        if self.left and (wanted := list(islice((key for key in keys if self._rows[key] is _LEFT), most))):
+            records, parse = self._fetch(wanted), codec(self._row_type).validator.validate_json
+            self._rows.update({key: parse(records[key], context=self._context) for key in wanted})
+            self.left -= len(wanted)
+
+    def shed(self) -> None:
+        """Leave to the store the rows that it has."""
+        stored = [key for key in self._rows if key not in self._changed]
+        self.left = len(stored)
+        self._rows.update(dict.fromkeys(stored, _LEFT))

@@ -58,6 +58,7 @@ class Agent:
         self.counters = Counters()
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
         self.posted = asyncio.Event()  # set when a commit may have added to the outbox
+        self._ahead: asyncio.Queue[tuple[Delivery, Future[Sequence[ReadItem]]]] = asyncio.Queue()
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
@@ -69,7 +70,6 @@ class Agent:
         Audio is decoded and embedded in up to `readers` child processes or, with 0, in a thread.
         """
         self._readers = Readers(readers, self.settings.shard)
-        self._ahead: asyncio.Queue[tuple[Delivery, Future[Sequence[ReadItem]]]] = asyncio.Queue()
         self._room = asyncio.Semaphore(max(readers, 1) + 1)  # more would only make the streams' turns unfair
         self._thread = ThreadPoolExecutor(1, "streamclust-labels")
         self._cluster_thread = ThreadPoolExecutor(1, "streamclust-clusters")
@@ -115,6 +115,11 @@ class Agent:
         replies = (each.event for each in delivery.outcomes if isinstance(each.event, Reply))
         elsewhere = "another instance owns this stream"
         return next(replies, Reply(stream=stream, request_id=control.request_id, ok=False, error=elsewhere))
+
+    @property
+    def waiting(self) -> int:
+        """Input that is in the inbox, or that has been read ahead."""
+        return self.inbox.qsize() + self._ahead.qsize()
 
     @property
     def recorder(self) -> SessionRecorder | None:
@@ -199,7 +204,7 @@ class Agent:
             started = time.monotonic()
             if not await chore():
                 await asyncio.sleep(idle_seconds)
-            elif not self.inbox.empty():
+            elif self.waiting:
                 rest = min(_REST_FACTOR * (time.monotonic() - started), _LONGEST_REST_SECONDS)
                 await wait_at_most(rest, self.inbox.join())
 
@@ -207,10 +212,13 @@ class Agent:
         """False if none is due."""
         async with self._reclustering:
             maintenance = self._worker.maintenance
-            plan = await self._in_worker(maintenance.plan, hurry)
-            if plan is None:
+            live, result, started = await self._in_worker(maintenance.choose, hurry), None, time.monotonic()
+            if live is None:
                 return False
-            (live, job), result, started = plan, None, time.monotonic()
+            while await self._in_worker(maintenance.prepare, live):
+                pass
+            if not (job := await self._in_worker(maintenance.plan, live)):
+                return True
             try:
                 result = await asyncio.wrap_future(self._cluster_thread.submit(job.run))
                 self.counters.reclustering.add(time.monotonic() - started)

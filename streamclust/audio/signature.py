@@ -8,6 +8,7 @@ no level and no phase, so it cannot be played back. It takes 250 bytes a second.
 Each frame is one 64-bit word: 32 bits for the cells that rose, and 32 for those that fell.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -42,6 +43,7 @@ SKETCH_COSINE = 0.2  # sketches less alike are not of one transmission
 SHORTLIST = 3  # signatures that are compared in full, at most
 
 _TAPER = np.hanning(FRAME).astype(np.float32)
+_ENTRY = np.dtype([("sketch", "<u8", SKETCH_WORDS), ("frames", "<i4"), ("norm", "<f4"), ("digest", "S32")])
 
 
 def sign(samples: Samples) -> bytes:
@@ -78,43 +80,37 @@ def same_transmission(one: bytes, other: bytes) -> bool:
 
 
 class SignatureIndex:
-    """Finds a copy among thousands of signatures by first comparing sketches that need no aligning."""
+    """Narrows thousands of signatures down to a few, by sketches that need no aligning."""
 
-    def __init__(self) -> None:
-        self._entries: list[tuple[str, bytes]] = []
-        self._rows: dict[str, int] = {}
-        self._sketches: Words = np.zeros((1, SKETCH_WORDS), np.uint64)
-        self._measures = np.zeros((1, 2))  # of each row: frames, and the norm of its sketch
+    def __init__(self, keys: Sequence[str] = (), packed: bytes = b"") -> None:
+        self._keys, self._packed = list(keys), bytearray(packed)
 
-    def add(self, key: str, signature: bytes) -> None:
-        row = self._rows[key] = len(self._entries)
-        if row == len(self._sketches):
-            self._sketches = np.resize(self._sketches, (row + 1 + row // 4, SKETCH_WORDS))
-            self._measures = np.resize(self._measures, (len(self._sketches), 2))
-        self._entries.append((key, signature))
-        self._sketches[row] = _sketch(signature)
-        self._measures[row] = len(signature) // 8, _norm(self._sketches[row])
+    @property
+    def packed(self) -> bytes:
+        """In the order in which the keys were added."""
+        return bytes(self._packed)
+
+    def add(self, key: str, digest: str, signature: bytes) -> None:
+        sketch = _sketch(signature)
+        self._keys.append(key)
+        self._packed += np.array((sketch, len(signature) // 8, _norm(sketch), digest), _ENTRY).tobytes()
 
     def remove(self, key: str) -> None:
-        row, last = self._rows.pop(key), self._entries.pop()
-        if row < len(self._entries):
-            self._entries[row], self._rows[last[0]] = last, row
-            self._sketches[row] = self._sketches[len(self._entries)]
-            self._measures[row] = self._measures[len(self._entries)]
+        row = self._keys.index(key)
+        del self._keys[row], self._packed[row * _ENTRY.itemsize : (row + 1) * _ENTRY.itemsize]
 
-    def find(self, signature: bytes) -> str | None:
-        """The key of a signature of the same transmission."""
-        frames, norms = self._measures[: len(self._entries)].T
-        rows = np.flatnonzero(np.abs(frames - len(signature) // 8) <= MAX_SHIFT)
-        sketch = _sketch(signature)
-        agreements = _agreement(self._sketches.take(rows, axis=0), sketch)
-        cosines = agreements @ np.ones(SKETCH_WORDS, np.float32) / (norms[rows] * _norm(sketch))
+    def with_digest(self, digest: str) -> str | None:
+        rows = np.flatnonzero(np.frombuffer(self._packed, _ENTRY)["digest"] == digest.encode())
+        return self._keys[rows[-1]] if len(rows) else None
+
+    def shortlist(self, signature: bytes) -> list[str]:
+        """The keys of those that may be of the same transmission, the likeliest first."""
+        entries, sketch = np.frombuffer(self._packed, _ENTRY), _sketch(signature)
+        rows = np.flatnonzero(np.abs(entries["frames"] - len(signature) // 8) <= MAX_SHIFT)
+        agreements = _agreement(entries["sketch"][rows], sketch)
+        cosines = agreements @ np.ones(SKETCH_WORDS, np.float32) / (entries["norm"][rows] * _norm(sketch))
         alike = np.flatnonzero(cosines >= SKETCH_COSINE)
-        for row in rows[alike[np.argsort(-cosines[alike])[:SHORTLIST]]]:
-            key, candidate = self._entries[int(row)]
-            if same_transmission(signature, candidate):
-                return key
-        return None
+        return [self._keys[row] for row in rows[alike[np.argsort(-cosines[alike])[:SHORTLIST]]]]
 
 
 @lru_cache(1)  # a signature is looked for, and then added

@@ -35,6 +35,18 @@ class EmbeddedTurn(NamedTuple):
     duration: float = 0.0
     radio_id: str | None = None
 
+    @property
+    def moment(self) -> "Moment":
+        return Moment(self.time, self.duration, self.radio_id)
+
+
+class Moment(NamedTuple):
+    """A turn without its voice, which is enough for its links."""
+
+    time: float | None
+    duration: float
+    radio_id: str | None
+
 
 class Link(IntEnum):
     """Those after INCIDENT rest on radio ids, and are dropped when the ids are."""
@@ -52,12 +64,12 @@ class Links(NamedTuple):
     kinds: Indices
 
 
-def radio_numbers(turns: Sequence[EmbeddedTurn]) -> Indices:
+def radio_numbers(turns: Sequence[EmbeddedTurn | Moment]) -> Indices:
     """From 1 by first appearance, and 0 for a turn without a radio id."""
     return numbered([None, *(turn.radio_id for turn in turns)])[1:]
 
 
-def find_links(turns: Sequence[EmbeddedTurn], radios: Indices) -> Links:
+def find_links(turns: Sequence[EmbeddedTurn | Moment], radios: Indices) -> Links:
     """Turns without times are linked by their order alone."""
     starts = np.array([turn.time for turn in turns], float)
     ends = starts + [turn.duration for turn in turns]

@@ -31,7 +31,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily(
             "streamclust_unremoved_files", "Recordings of forgotten voices.", counters.unremoved
         )
-        yield GaugeMetricFamily("streamclust_queue_depth", "Messages that wait.", self._agent.inbox.qsize())
+        yield GaugeMetricFamily("streamclust_queue_depth", "Messages that wait.", self._agent.waiting)
         yield GaugeMetricFamily(
             "streamclust_broker_connected", "1 once subscribed.", bool(counters.connected)
         )

@@ -4,25 +4,28 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy import special
 
 from streamclust.arrays import Floats, Indices, quiet_products
-from streamclust.backend.context import REACH, EmbeddedTurn, find_links, radio_numbers
+from streamclust.backend.context import REACH, EmbeddedTurn, Moment, find_links, radio_numbers
 from streamclust.backend.linkage import Comparison, Contacts, Groups, Linkage, compare
-from streamclust.backend.plda import Plda
+from streamclust.backend.plda import Adaptation, Plda
 from streamclust.backend.scorer import Scorer
+from streamclust.backend.two_covariance import TwoCovariancePlda
 from streamclust.backend.window import FOREIGN_MAHALANOBIS, Column, Window, tally
 from streamclust.embedding.geometry import sum_by_cluster
 from streamclust.embedding.voiceprint import Voiceprint
 from streamclust.labels import numbered
 from streamclust.mlp import Mlp
+from streamclust.speakers.snapshot import AssignerSnapshot, Radio
 
 _UNLISTED = 0.01  # the chance given to the speakers who are not among the candidates
 TEMPERING = 1.0  # fitted to real radio, by tools/tempering.py
 _YOUNG_TURNS = 32  # up to which the space is adapted anew whenever the turns have doubled
+_Spoken = TypeVar("_Spoken")
 
 
 class Assignment(NamedTuple):
@@ -83,8 +86,8 @@ class OnlineAssigner:
         self._adapted_to = self._count = len(turns)
         self._young = list(zip(turns, speakers, strict=True)) if len(turns) < _YOUNG_TURNS else None
         self._speakers = [*dict.fromkeys(speakers), *self._absent]
-        self._recent = deque(zip(turns[-REACH:], speakers[-REACH:], strict=True), REACH)
-        self._radios: dict[str, _Radio] = defaultdict(_Radio)
+        self._recent: deque[tuple[Moment, str]] = deque(maxlen=REACH)
+        self._radios: dict[str, Radio] = defaultdict(Radio)
         self._heeds_ids = True
         self._latest: tuple[EmbeddedTurn, Floats] | None = None
         self.adaptation = self._plda.unadapted
@@ -96,15 +99,48 @@ class OnlineAssigner:
         self._features, self._heeds_ids = window.features, window.heeds_ids
         self._temperature = _temperature(window)
         self.adaptation = window.adaptation if turns else self.adaptation
-        self._recent = deque(((self._telling(turn), id) for turn, id in self._recent), REACH)
+        self._recent += zip(
+            (self._telling(turn).moment for turn in turns[-REACH:]), speakers[-REACH:], strict=True
+        )
         self._tallies = sum_by_cluster(window.tallies[: len(turns)], labels, len(self._speakers))
         if away:
             self._tallies[-len(away) :] = self._tally(away)
             self._tallies[-len(away) :, Column.POSITION] = -len(turns)
         self._radio_pairs = np.zeros(len(self._speakers), np.float32)
-        trust = window.tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1]
+        trust = window.tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1].tolist()
         for place in np.flatnonzero(window.radios[: len(turns)]).tolist():
-            self._note_radio(turns[place], speakers[place], labels[place], place).trust = trust[place]
+            self._note_radio(turns[place], speakers[place], labels[place], place).trust = tuple(trust[place])
+
+    def snapshot(self) -> AssignerSnapshot | None:
+        """Store it before the next turn. None while the window is young, and quick to work through."""
+        if self._young is not None:
+            return None
+        adapted = self.adaptation
+        return AssignerSnapshot(
+            speakers=self._speakers,
+            absent=list(self._absent),
+            tallies=self._tallies,
+            radio_pairs=self._radio_pairs,
+            radios=self._radios,
+            recent=list(self._recent),
+            count=self._count,
+            features=self._features,
+            heeds_ids=self._heeds_ids,
+            temperature=self._temperature,
+            shift=adapted.shift,
+            between=adapted.space.between,
+            figures=(adapted.level, adapted.mahalanobis, adapted.one_voice_mahalanobis, adapted.voices),
+        )
+
+    def resume(self, stored: AssignerSnapshot, voiceprints: Mapping[str, Voiceprint]) -> None:
+        """In place of all that it knew. `voiceprints` has those of the speakers who were absent."""
+        self._speakers, self._tallies, self._radio_pairs = stored.speakers, stored.tallies, stored.radio_pairs
+        self._absent = {id: voiceprints[id] for id in stored.absent if id in voiceprints}
+        self._radios, self._recent = defaultdict(Radio, stored.radios), deque(stored.recent, REACH)
+        self._count, self._young, self._latest = stored.count, None, None
+        self._features, self._heeds_ids = stored.features, stored.heeds_ids
+        self._temperature = stored.temperature
+        self.adaptation = Adaptation(stored.shift, TwoCovariancePlda(stored.between), *stored.figures)
 
     def assign(self, turn: EmbeddedTurn) -> Assignment:
         if not self._speakers:
@@ -140,7 +176,7 @@ class OnlineAssigner:
         self._tallies[place] += row[0]
         if turn.radio_id is not None:
             self._note_radio(turn, speaker, place, self._count)
-        self._recent.append((turn, speaker))
+        self._recent.append((turn.moment, speaker))
         self._count += 1
 
     def add_absent(self, speaker: str, voiceprint: Voiceprint) -> None:
@@ -157,7 +193,7 @@ class OnlineAssigner:
         if not names or not self._speakers:
             return
 
-        def renamed(spoken: Sequence[tuple[EmbeddedTurn, str]]) -> list[tuple[EmbeddedTurn, str]]:
+        def renamed(spoken: Sequence[tuple[_Spoken, str]]) -> list[tuple[_Spoken, str]]:
             return [(turn, name) for turn, old in spoken if (name := names.get(old, old))]
 
         kept = np.array([names.get(old, old) is not None for old in self._speakers])
@@ -187,17 +223,17 @@ class OnlineAssigner:
             before = radio.last * (radio.position < self._count - REACH) + before
             for speaker, uses in radio.users.items():
                 pairs[0, self._speakers.index(speaker)] = uses
-        turns = [*(each for each, _ in before), turn]
+        turns = [*(each for each, _ in before), turn.moment]
         earlier, later, kinds = find_links(turns, radio_numbers(turns))
         own = later == len(before)
         clusters = np.array([self._speakers.index(before[place][1]) for place in earlier[own]], int)
         return Contacts(np.zeros_like(clusters), clusters, kinds[own], pairs)
 
-    def _note_radio(self, turn: EmbeddedTurn, speaker: str, row: int, position: int) -> "_Radio":
+    def _note_radio(self, turn: EmbeddedTurn, speaker: str, row: int, position: int) -> Radio:
         radio = self._radios[turn.radio_id or ""]
         self._radio_pairs[row] += 2 * radio.users[speaker] + 1
         radio.users[speaker] += 1
-        radio.last, radio.position = [(turn, speaker)], position
+        radio.last, radio.position = [(turn.moment, speaker)], position
         return radio
 
     def _tally_of(self, turn: EmbeddedTurn) -> Floats:
@@ -212,11 +248,3 @@ class OnlineAssigner:
 
     def _tally(self, voiceprints: Sequence[Voiceprint]) -> Floats:
         return tally(self._plda, self.adaptation, voiceprints, self._plda.stats(voiceprints))
-
-
-class _Radio:
-    def __init__(self) -> None:
-        self.users: Counter[str] = Counter()  # turns of each speaker
-        self.last: list[tuple[EmbeddedTurn, str]] = []  # its latest turn, unless that speaker was dropped
-        self.position = 0  # of that turn
-        self.trust: Floats = np.zeros(2, np.float32)  # as the latest clustering found it

@@ -26,6 +26,7 @@ from streamclust.stream.journal import Journal
 from streamclust.stream.labeller import Labeller
 from streamclust.stream.migration import upgrade
 from streamclust.stream.names import check_stream_name
+from streamclust.stream.outline import SEGMENT_KINDS, Outline, Store
 from streamclust.stream.people import People
 from streamclust.stream.reclustering import Job, JobResult
 from streamclust.stream.records import Records
@@ -275,7 +276,6 @@ class Stream:
         settings: StreamSettings | None,
         records: Mapping[RecordKey, bytes],
         people: People | None = None,
-        journal: bool = False,
     ) -> Self:
         """Carry on from stored records. Raises StateError if they are damaged or do not fit the model.
 
@@ -284,11 +284,44 @@ class Stream:
         stream = cls(name, model, settings, people)
         if records:
             stream._records.load(name, records, upgrade(name, records, stream.model))
-        if journal:
-            stream.take_journal()
-        stream._state.make_room()  # the settings may have shrunk
-        stream._state.trim_gallery()
+        stream._fit_settings()
         return stream
+
+    @classmethod
+    def open(cls, name: str, settings: StreamSettings, store: Store, people: People) -> Self:
+        """Like `restore`, for records that are migrated already.
+
+        It keeps a journal from the start, and leaves its segments in the store until it needs them.
+        """
+        stream = cls(name, None, settings, people)
+        stream._records.outline = Outline(stream._state, stream._labeller, stream.model, store)
+        if (records := store.read(without=SEGMENT_KINDS)) and not stream._records.resume(name, records):
+            records = store.read()
+            stream._records.load(name, records, upgrade(name, records, stream.model))
+        stream.take_journal()
+        stream._fit_settings()
+        return stream
+
+    @property
+    def rows_in_memory(self) -> int:
+        return sum(len(table) - table.left for table in (self._state.window, self._state.others))
+
+    def bring(self, rows: int) -> bool:
+        """Read some of the segments that an opened stream has left in its store. False if none were left."""
+        table = self._state.window if self._state.window.left else self._state.others
+        left = table.left
+        table.bring(table, rows)
+        return left > 0
+
+    def shed(self) -> None:
+        """Have an opened stream leave its segments to the store, to save memory."""
+        self._state.window.shed()
+        self._state.others.shed()
+
+    def _fit_settings(self) -> None:
+        """They may have shrunk."""
+        if self._state.make_room() + self._state.trim_gallery():
+            self._labeller.ready_assigner = None
 
     @property
     def _scores(self) -> SameVoice:

@@ -12,6 +12,7 @@ from streamclust.speakers.assigner import Assignment, OnlineAssigner
 from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.naming import names_among
 from streamclust.speakers.parts import Stretch, voices_among
+from streamclust.speakers.snapshot import AssignerSnapshot
 from streamclust.speakers.tracking import RETURN_CONFIDENCE
 from streamclust.stream.events import Part
 from streamclust.stream.frontend import EmbeddedSegment
@@ -32,23 +33,38 @@ _SETTLED_CONFIDENCE = 0.9  # in an unnamed speaker, from which no name is looked
 class Labeller:
     def __init__(self, model: Model, state: StreamState) -> None:
         self._model, self._state = model, state
-        self._assigner: OnlineAssigner | None = None
+        self.ready_assigner: OnlineAssigner | None = None
 
     @property
     def assigner(self) -> OnlineAssigner:
         """The latest clustering's, with the turns that came since. A restored stream builds it anew."""
-        if self._assigner is None:
+        if self.ready_assigner is None:
             state = self._state
             clustered = [turn for turn in state.window.values() if turn.sequence <= state.progress.clustered]
             labels = [turn.speaker for turn in clustered]
-            self._assigner = build_assigner(self._model, clustered, labels, list(state.speakers.values()))
+            self.ready_assigner = build_assigner(
+                self._model, clustered, labels, list(state.speakers.values())
+            )
             for turn in state.window.after(state.progress.clustered):
-                self._assigner.add(turn.speaker, turn.embedded)
-        return self._assigner
+                self.ready_assigner.add(turn.speaker, turn.embedded)
+        return self.ready_assigner
 
     @assigner.setter
     def assigner(self, assigner: OnlineAssigner) -> None:
-        self._assigner = assigner
+        self.ready_assigner = assigner
+
+    def resume(self, snapshot: AssignerSnapshot, arrivals: int) -> OnlineAssigner:
+        """From an assigner that was stored after so many arrivals."""
+        state, known = self._state, set(snapshot.speakers)
+        voiceprints = {id: each.voiceprint for id, each in state.speakers.items() if each.voiceprint}
+        assigner = self.assigner = build_assigner(self._model, [], [], [])
+        assigner.resume(snapshot, voiceprints)
+        for id, speaker in state.speakers.items():
+            if id not in known and speaker.voiceprint and not speaker.dormant:  # new, from a lesser part
+                assigner.add_absent(id, speaker.voiceprint)
+        for turn in state.window.after(arrivals):
+            assigner.add(turn.speaker, turn.embedded)
+        return assigner
 
     def recall(self, segment: Segment) -> SegmentRecord | None:
         """What became of this very segment, if it came before."""

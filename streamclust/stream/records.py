@@ -9,6 +9,7 @@ from operator import attrgetter
 from streamclust.embedding.voiceprint import Layout
 from streamclust.errors import StateError
 from streamclust.stream.events import ClusteringEvent
+from streamclust.stream.outline import Outline
 from streamclust.stream.rows import RECORD_FORMAT, Progress
 from streamclust.stream.state import StreamState
 from streamclust.table import Changes, RecordKey, codec
@@ -47,6 +48,7 @@ class Records:
 
     def __init__(self, state: StreamState, layout: Layout) -> None:
         self._state, self._layout = state, layout
+        self.outline: Outline | None = None
         self._migrated: Mapping[RecordKey, bytes] = {}
         self._mark_stored()
 
@@ -62,7 +64,13 @@ class Records:
         if changes or state.progress != self._progress:
             changes[PROGRESS] = codec(Progress).dump_json(state.progress)
         self._mark_stored()
-        return changes
+        return changes | (self.outline.take_changes() if self.outline else {})
+
+    def resume(self, stream: str, records: Mapping[RecordKey, bytes]) -> bool:
+        """Fill an empty state from all records but the segments'. False if it needs those too."""
+        self.load(stream, records, {})
+        with reading(f"stream {stream!r}"):
+            return bool(self.outline and self.outline.resume(records))
 
     def load(
         self, stream: str, stored: Mapping[RecordKey, bytes], migrated: Mapping[RecordKey, bytes]

@@ -1,61 +1,19 @@
 """All that a stream remembers, kept consistent and bounded."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
-from itertools import takewhile
 from typing import NamedTuple
 
-from streamclust.audio.signature import SignatureIndex
 from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable, Verification
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.journal import Ending, Journal
 from streamclust.stream.rows import Answer, Progress, SegmentRecord, Turn, Undo
 from streamclust.stream.settings import StreamSettings
-from streamclust.table import Table
+from streamclust.stream.window import Turns
+from streamclust.table import LazyTable, Table
 
 MAX_RETIRED = 200  # ended ids that a clustering still lists
 PASSER_BY_SEGMENTS = 2  # a full gallery first lets go of speakers that were heard no more often
-
-
-class Turns(Table[Turn]):
-    """The window: the recent labelled segments, oldest first."""
-
-    def __init__(self) -> None:
-        super().__init__("turn", Turn)
-        self.sizes: Counter[str] = Counter()  # turns of each speaker
-        self._digests: dict[str, str] = {}
-        self._signatures = SignatureIndex()
-
-    def put(self, key: str, row: Turn) -> None:
-        if key in self._rows:
-            self._uncount(self._rows[key])
-        else:
-            self._digests[row.digest] = key
-            self._signatures.add(key, row.signature)
-        self.sizes[row.speaker] += 1
-        super().put(key, row)
-
-    def pop(self, key: str) -> Turn:
-        turn = super().pop(key)
-        self._uncount(turn)
-        del self._digests[turn.digest]
-        self._signatures.remove(key)
-        return turn
-
-    def original_of(self, digest: str, signature: bytes) -> Turn | None:
-        """The turn that holds the same transmission."""
-        key = self._digests.get(digest) or self._signatures.find(signature)
-        return None if key is None else self._rows[key]
-
-    def after(self, sequence: int) -> list[Turn]:
-        """The turns that came after so many arrivals."""
-        return list(takewhile(lambda turn: turn.sequence > sequence, reversed(self._rows.values())))[::-1]
-
-    def _uncount(self, turn: Turn) -> None:
-        self.sizes[turn.speaker] -= 1
-        if not self.sizes[turn.speaker]:
-            del self.sizes[turn.speaker]
 
 
 class Reported(NamedTuple):
@@ -74,13 +32,14 @@ class StreamState:
         self.settings = settings
         self.progress = Progress(extractor=extractor)
         self.window = Turns()
-        self.others = Table("receipt", SegmentRecord)  # of recent segments that are not in the window
+        self.others = LazyTable("receipt", SegmentRecord)  # of recent segments that are not in the window
         self.speakers = SpeakerTable()
         self.retired: dict[str, str | None] = {}  # oldest first; replaced, never changed in place
         self.clustering: ClusteringEvent | None = None
         self.undo = Table("undo", Undo)  # by the revision before each action
         self.answers = Table("answer", Answer)
         self.news: list[Reported | Matched] = []  # that the stream has yet to tell
+        self.erasures = 0
         self._journal: Journal | None = None
 
     def take_journal(self) -> Journal:
@@ -174,8 +133,9 @@ class StreamState:
 
     def erase(self, ids: Collection[str], expired: bool = True) -> list[str]:
         """Remove whole families of speakers with all their segments, and return the ids of those."""
-        gone = set(ids)
-        turns = [turn.id for turn in self.window.values() if turn.speaker in gone]
+        gone, self.erasures = set(ids), self.erasures + 1
+        present = self.window.values() if gone & self.window.sizes.keys() else ()
+        turns = [turn.id for turn in present if turn.speaker in gone]
         others = [record.id for record in self.others.values() if record.speaker in gone]
         for id in turns:
             self.window.pop(id)

@@ -230,7 +230,7 @@ async def test_a_flood_is_spooled_or_left_to_the_broker_or_counted(stopped_broke
             def flood(_stream):  # on the worker's thread, so that nothing is worked off meanwhile
                 for number, audio in enumerate(turns):
                     subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos).wait_for_publish()
-                wait_for(lambda: agent.inbox.qsize() + agent.counters.dropped >= (6 if qos else 19))
+                wait_for(lambda: agent.waiting + agent.counters.dropped >= (6 if qos else 19))
                 time.sleep(0.2)
 
             await agent.read_stream("fire", flood)
@@ -249,7 +249,7 @@ async def test_a_stop_first_labels_what_the_broker_does_not_keep(stopped_broker)
             def hold_up(_stream):  # the worker's thread, until all are queued
                 for number, audio in enumerate(turns):
                     subscriber.publish(f"streamclust/fire/audio/{number}", audio, qos=0)
-                wait_for(lambda: agent.inbox.qsize() >= len(turns) - 1)
+                wait_for(lambda: agent.waiting >= len(turns) - 1)
 
             await agent.read_stream("fire", hold_up)
             await asyncio.sleep(0.02)

@@ -42,12 +42,21 @@ COPIES = {
 }
 
 
+class Index(SignatureIndex):
+    def __init__(self, signatures):
+        super().__init__()
+        self.signatures = signatures
+        for key, signature in signatures.items():
+            self.add(key, key, signature)
+
+    def find(self, signature):
+        alike = self.shortlist(signature)
+        return next((key for key in alike if same_transmission(signature, self.signatures[key])), None)
+
+
 @pytest.mark.parametrize("alter", COPIES.values(), ids=COPIES)
 def test_a_copy_is_found_among_other_turns_of_the_same_voices(alter):
-    index = SignatureIndex()
-    for voice in VOICES:
-        for number in range(6):
-            index.add(f"{voice}/{number}", sign(turn(voice, number)))
+    index = Index({f"{voice}/{number}": sign(turn(voice, number)) for voice in VOICES for number in range(6)})
     assert [index.find(sign(alter(turn(voice, 2)))) for voice in VOICES] == [f"{v}/2" for v in VOICES]
 
 
@@ -87,9 +96,8 @@ def test_a_transmission_is_not_a_copy_of_its_first_words():
 
 @pytest.mark.parametrize("length", [0, 1, 1100, 3 * SAMPLE_RATE])
 def test_silence_is_a_copy_of_nothing(length):
-    index, signature = SignatureIndex(), sign(np.zeros(length, np.float32))
-    index.add("silence", signature)
-    assert index.find(signature) is None
+    signature = sign(np.zeros(length, np.float32))
+    assert Index({"silence": signature}).find(signature) is None
 
 
 def test_a_signature_is_small_and_has_a_limit():
@@ -98,9 +106,9 @@ def test_a_signature_is_small_and_has_a_limit():
 
 
 def test_the_index_forgets_what_is_removed_and_keeps_the_rest():
-    index, signatures = SignatureIndex(), [sign(turn(voice)) for voice in VOICES]
-    for voice in VOICES:
-        index.add(str(voice), signatures[voice])
+    signatures = [sign(turn(voice)) for voice in VOICES]
+    index = Index({str(voice): signatures[voice] for voice in VOICES})
     for voice in (0, 6, 3):
         index.remove(str(voice))
     assert [index.find(each) for each in signatures] == [None, "1", "2", None, "4", "5", None, "7"]
+    assert [index.with_digest(digest) for digest in "0127"] == [None, "1", "2", "7"]

@@ -43,16 +43,19 @@ class Site:
         self._forget()
 
     def start(self) -> str:
-        """Return once every stream has been read from the disk and re-clustered."""
+        """Return once every stream has been re-clustered, and has then given a label after a kill."""
         started = time.monotonic()
-        self._daemon.start().stop()  # as after an upgrade, it first fills the history from the windows
-        first, started = time.monotonic() - started, time.monotonic()
-        self._daemon.start()
+        self._daemon.start()  # as after an upgrade, it first fills the history from the windows
+        first = time.monotonic() - started
         self._send_round(flood=False)
-        self._await(self._labels)
-        seconds = time.monotonic() - started
         self._await(self._clusterings)
-        restart = f"all have a label {seconds:.0f} s after a restart"
+        self._daemon.kill()
+        self._send_round(flood=False)
+        started = time.monotonic()
+        self._daemon.start()
+        self._await(self._labels)
+        restart = f"all have a label {time.monotonic() - started:.1f} s after a restart"
+        self._await(self._clusterings)
         return f"{len(self._streams)} streams: the first start takes {first:.0f} s, and {restart}"
 
     def run(self, flood: bool = False) -> Iterator[str]:

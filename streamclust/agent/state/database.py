@@ -1,5 +1,6 @@
 """The SQLite database: streams' records, events yet to be delivered, and receipts of input."""
 
+import json
 import math
 import sqlite3
 import time
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from streamclust.agent.state.clock import SteadyClock
 from streamclust.agent.state.history import History, Recorded
-from streamclust.agent.state.schema import FORMAT_VERSION, HISTORY
+from streamclust.agent.state.schema import FORMAT_VERSION, HISTORY, checked
 from streamclust.agent.topics import DAEMON, PEOPLE, RECEIVE_MAXIMUM, RETAINED, Kind
 from streamclust.stream.journal import Journal
 from streamclust.table import Changes, RecordKey
@@ -20,6 +21,7 @@ RECEIPTS_KEPT = 2 * RECEIVE_MAXIMUM  # the latest messages, of which a redeliver
 RETAINED_KEPT = 100  # undelivered revisions of a stream; each supersedes the one before
 _ERASE_RETRY_SECONDS = 600.0
 _SAVE_CLOCK_SECONDS = 60.0
+_RECORDS = "SELECT key, crc32, value FROM records WHERE stream = ? AND kind = ?"
 ERASE_EXPIRED_SECONDS = 86_400.0  # erasing rewrites the database, so expired voices wait for each other
 
 
@@ -60,11 +62,26 @@ class Database:
         self._db.close()
 
     def streams(self) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT DISTINCT stream FROM records") if name != PEOPLE]
+        """Each is found by one step in the index, however many records it has."""
+        names, query = [""], "SELECT min(stream) FROM records WHERE stream > ?"
+        while (name := self._db.execute(query, names[-1:]).fetchone()[0]) is not None:
+            names.append(name)
+        return [name for name in names[1:] if name != PEOPLE]
 
-    def records(self, stream: str) -> dict[RecordKey, bytes]:
-        rows = self._db.execute("SELECT kind, key, value FROM records WHERE stream = ?", (stream,))
-        return {(kind, key): value for kind, key, value in rows}
+    def records(self, stream: str, without: Collection[str] = ()) -> dict[RecordKey, bytes]:
+        """But for those of some kinds."""
+        found: dict[RecordKey, bytes] = {}
+        kind, following = "", "SELECT min(kind) FROM records WHERE stream = ? AND kind > ?"
+        while kind := self._db.execute(following, (stream, kind)).fetchone()[0]:
+            if kind not in without:
+                rows = self._db.execute(_RECORDS, (stream, kind))
+                found |= {(kind, key): checked(stream, *row) for key, *row in rows}
+        return found
+
+    def fetch(self, stream: str, kind: str, keys: Collection[str]) -> dict[str, bytes]:
+        query = f"{_RECORDS} AND key IN (SELECT value FROM json_each(?))"
+        rows = self._db.execute(query, (stream, kind, json.dumps(list(keys))))
+        return {key: checked(stream, crc32, value) for key, crc32, value in rows}
 
     def record(self, stream: str, key: RecordKey) -> bytes | None:
         query = "SELECT value FROM records WHERE stream = ? AND kind = ? AND key = ?"

@@ -113,6 +113,11 @@ def check(path: Path) -> None:
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
         if verdict != "ok":
             raise damaged(path, verdict.splitlines()[-1])
-        for stream, checksum, value in connection.execute("SELECT stream, crc32, value FROM records"):
-            if not isinstance(value, bytes) or zlib.crc32(value) != checksum:
-                raise damaged(path, f"a record of stream {stream!r} has changed")
+        for row in connection.execute("SELECT stream, crc32, value FROM records"):
+            checked(*row)
+
+
+def checked(stream: str, crc32: int, value: object) -> bytes:
+    if not isinstance(value, bytes) or zlib.crc32(value) != crc32:
+        raise sqlite3.DatabaseError(f"a record of stream {stream!r} has changed")
+    return value

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from streamclust.stream.reclustering import Job, JobResult
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 60.0
+_ROWS_AT_ONCE = 500
 
 
 class Maintenance:
@@ -72,6 +74,7 @@ class Maintenance:
     def visit_next(self) -> bool:
         """Look at one stream whose time has come, even if it was put away. False if there is none."""
         self._visits |= dict.fromkeys(self._streams.take_displaced(), 0.0)
+        self._streams.save_memory()
         # Streams that await a clustering, as all do after an upgrade, must leave room for new traffic.
         now, crowded = self._clock.now(), self._streams.crowded
         due = (name for name, when in self._visits.items() if when <= now)
@@ -94,13 +97,21 @@ class Maintenance:
             self._streams.drop(name)
         return True
 
-    def plan(self, hurry: bool) -> tuple[LiveStream, Job] | None:
-        """The next re-clustering, if one is due."""
-        live = self.schedule.next(self._streams, hurry)
-        if live is None:
-            return None
-        live.clustering, live.waiting_since = True, None
-        return live, live.stream.plan()
+    def choose(self, hurry: bool) -> LiveStream | None:
+        """The stream to re-cluster next, if one is due."""
+        self._streams.save_memory()
+        if live := self.schedule.next(self._streams, hurry):
+            live.clustering = True
+        return live
+
+    def prepare(self, live: LiveStream) -> bool:
+        """A step of what `plan` would do, short enough for labels to wait for. False if none was left."""
+        return self._streams.holds(live) and live.stream.bring(_ROWS_AT_ONCE)
+
+    def plan(self, live: LiveStream) -> Job | None:
+        """None if the stream has left memory since it was chosen."""
+        live.waiting_since = None
+        return live.stream.plan() if self._streams.holds(live) else None
 
     def apply(self, live: LiveStream, result: JobResult | None) -> None:
         """Take in a job's result, which is None if the job failed."""
@@ -124,6 +135,8 @@ class Maintenance:
         """One stream's fault must not stop the others."""
         try:
             yield
+        except sqlite3.DatabaseError:
+            raise  # a fault of the whole state
         except Exception:
             log.exception("a stream's maintenance failed", extra={"stream": name})
             self.abandon(name)

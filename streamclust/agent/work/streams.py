@@ -2,17 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from streamclust.agent.settings import AgentSettings
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import Notice
 from streamclust.stream.names import check_stream_name
+from streamclust.stream.outline import Store
 from streamclust.stream.people import People
-from streamclust.table import RecordKey
 
 _IDLE_SECONDS = 3600.0  # after which a stream leaves memory even though there is room
+MAX_ROWS = 120_000  # segments that are in memory, over all streams: about 200 MB
 
 
 @dataclass
@@ -38,10 +39,8 @@ class LiveStream:
 
 
 class LiveStreams:
-    def __init__(
-        self, settings: AgentSettings, people: People, records: Callable[[str], Mapping[RecordKey, bytes]]
-    ) -> None:
-        self._settings, self.people, self._records = settings, people, records
+    def __init__(self, settings: AgentSettings, people: People, store: Callable[[str], Store]) -> None:
+        self._settings, self.people, self._store = settings, people, store
         self._live: dict[str, LiveStream] = {}
         self._displaced: set[str] = set()
 
@@ -72,9 +71,7 @@ class LiveStreams:
         """The stream, only to be read. One that was put away stays so."""
         if name in self._live:
             return self._live[name].stream
-        return Stream.restore(
-            name, self.people.model, self._settings.stream, self._records(name), self.people, journal=True
-        )
+        return Stream.open(name, self._settings.stream, self._store(name), self.people)
 
     def holds(self, live: LiveStream) -> bool:
         return self._live.get(live.stream.name) is live
@@ -87,6 +84,15 @@ class LiveStreams:
         for name, live in list(self._live.items()):
             if live.idle and time.monotonic() - live.heard > _IDLE_SECONDS:
                 self.drop(name)
+
+    def save_memory(self) -> None:
+        """Past the bound, some streams read their segments anew for each re-clustering: the fullest first."""
+        sheddable = [live.stream for live in self if not live.clustering]
+        excess = sum(live.stream.rows_in_memory for live in self) - MAX_ROWS
+        for stream in sorted(sheddable, key=lambda each: -each.rows_in_memory) if excess > 0 else ():
+            if excess > 0:
+                excess -= stream.rows_in_memory
+                stream.shed()
 
     def take_displaced(self) -> set[str]:
         """The streams that had to make way before their clustering, since the last call."""

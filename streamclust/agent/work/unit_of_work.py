@@ -1,6 +1,7 @@
 """Gathers what the work has changed and produced, until the next commit."""
 
 import sqlite3
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from streamclust.agent.messages import PeopleControl, QualityMessage, Reply
@@ -11,7 +12,7 @@ from streamclust.agent.work.delivery import Delivery, Outcome
 from streamclust.agent.work.streams import LiveStream
 from streamclust.errors import InputError
 from streamclust.stream.events import ClusteringEvent
-from streamclust.table import RecordKey
+from streamclust.table import Changes, RecordKey
 
 
 @dataclass
@@ -27,10 +28,8 @@ class UnitOfWork:
         self._database, self._shard, self._outbox = database, shard, outbox
         self.pending = Pending()
 
-    def records(self, stream: str) -> dict[RecordKey, bytes]:
-        """As they will be after the next commit."""
-        records = {**self._database.records(stream), **self.pending.changes.get(stream, {})}
-        return {key: value for key, value in records.items() if value is not None}
+    def store(self, stream: str) -> "StreamStore":
+        return StreamStore(self, self._database, stream)
 
     def has_receipt(self, receipt: str) -> bool:
         return receipt in self.pending.receipts or self._database.has_receipt(receipt)
@@ -87,3 +86,28 @@ class UnitOfWork:
         self._database.commit(self.pending)
         done, self.pending = self.pending, Pending()
         return done
+
+
+@dataclass(frozen=True)
+class StreamStore:
+    """A stream's records as they will be after the next commit."""
+
+    work: UnitOfWork
+    database: Database
+    stream: str
+
+    def read(self, without: Collection[str] = ()) -> dict[RecordKey, bytes]:
+        records = {**self.database.records(self.stream, without), **self._pending}
+        return {key: value for key, value in records.items() if value is not None and key[0] not in without}
+
+    def fetch(self, kind: str, keys: Collection[str]) -> dict[str, bytes]:
+        records, pending = self.database.fetch(self.stream, kind, keys), self._pending
+        if pending:
+            records |= {key: value for key in keys if (value := pending.get((kind, key)))}
+        if missing := len(keys) - len(records):
+            raise sqlite3.DatabaseError(f"{missing} records of stream {self.stream!r} are missing")
+        return records
+
+    @property
+    def _pending(self) -> Changes:
+        return self.work.pending.changes.get(self.stream, {})

@@ -50,7 +50,7 @@ class Worker:
         self.extractor = state.model.extractor
         self._work = work = UnitOfWork(database, settings.shard, outbox)
         people = People.restore(state.model, database.records(PEOPLE))
-        self.streams = streams = LiveStreams(settings, people, work.records)
+        self.streams = streams = LiveStreams(settings, people, work.store)
         self.maintenance = maintenance = Maintenance(
             streams, Schedule(settings), work, database.streams(), database.clock
         )

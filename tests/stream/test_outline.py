@@ -1,0 +1,115 @@
+import random
+
+import numpy as np
+import pytest
+
+from streamclust import People, Segment, Stream, StreamSettings
+from streamclust.stream import outline
+from streamclust.stream.frontend import embed_segments
+from tests.stream.talk import segment
+from tests.synthetic import VOICES
+
+SETTINGS = StreamSettings(window=60, gallery=2, growth=0.4)
+
+
+class Store:
+    def __init__(self):
+        self.records, self.rows_read = {}, 0
+
+    def open(self, settings=SETTINGS):
+        return Stream.open("fire", settings, self, People())
+
+    def save(self, stream):
+        self.records = {key: value for key, value in (self.records | stream.take_changes()).items() if value}
+
+    def read(self, without=()):
+        self.rows_read += 0 if without else len(self.records)
+        return {key: value for key, value in self.records.items() if key[0] not in without}
+
+    def fetch(self, kind, keys):
+        self.rows_read += len(keys)
+        return {key: self.records[kind, key] for key in keys}
+
+
+@pytest.fixture(scope="module")
+def traffic():
+    """Voices come and go, with radios, silences, repeats, copies and an id that is used again."""
+    chance, segments = random.Random(0), []
+    for number in range(150):
+        voice = (number // 25 + chance.randrange(3)) % VOICES
+        fields = {"time": 10.0 * number, "radio_id": voice if number % 3 else None}
+        segments.append(segment(voice, sum(each.id[0] == str(voice) for each in segments), **fields))
+        if number % 7 == 0:
+            segments.append(Segment(np.zeros(8000 + number, np.float32), f"quiet-{number % 70}"))
+        if number % 11 == 10:
+            earlier = segments[-9]
+            segments += [earlier, Segment(earlier.audio[300:] / 2, f"copy-{number}")]
+    return embed_segments(People().model.extractor, segments)
+
+
+def filled(traffic):
+    stream = (store := Store()).open()
+    for each in traffic:
+        stream.feed(each)
+        store.save(stream)
+    return store, stream
+
+
+@pytest.mark.parametrize("index_every", [5, 64])
+def test_a_stream_that_is_opened_anew_or_shed_says_what_an_unbroken_one_says(
+    traffic, monkeypatch, index_every
+):
+    monkeypatch.setattr(outline, "_INDEX_EVERY", index_every)
+    store, unbroken = filled(traffic[:70])
+    statuses, stream = set(), store.open()
+    for number, each in enumerate(traffic[70:]):
+        events = unbroken.feed(each)
+        assert stream.feed(each) == events
+        statuses.add(events[0].status)
+        if number == 60:
+            assert stream.forget(speaker := unbroken.window()[0].speaker) == unbroken.forget(speaker)
+        store.save(stream)
+        if number % 3:
+            stream = store.open()
+        else:
+            stream.shed()
+    assert statuses == {"labelled", "duplicate", "no_speech"}
+    assert stream.speakers() == unbroken.speakers()
+    assert stream.take_changes() == {}
+
+
+def test_a_first_label_reads_few_segments(traffic, monkeypatch):
+    monkeypatch.setattr(outline, "_INDEX_EVERY", 5)
+    store, _ = filled(traffic[:-1])
+    store.rows_read = 0
+    assert store.open().add(traffic[-1]).status == "labelled"
+    assert store.rows_read <= 10
+
+
+def test_no_record_keeps_the_ids_or_digests_of_a_forgotten_voice(traffic):
+    store, stream = filled(traffic)
+    ids = stream.forget(stream.window()[-1].speaker)
+    store.save(stream)
+    assert ids
+    assert [id for id in ids if any(f'"{id}"'.encode() in record for record in store.records.values())] == []
+    assert store.open().add(next(each for each in traffic if each.segment.id == ids[-1])).status == "labelled"
+
+
+@pytest.mark.parametrize("lost", [outline.INDEX, outline.RECENT, outline.ASSIGNER, "stale"])
+def test_without_a_fitting_outline_the_window_is_read_whole(traffic, lost):
+    store, stream = filled(traffic[:-2])
+    before = {key: value for key, value in store.records.items() if key[0] == "outline"}
+    stream.add(traffic[-2])
+    store.save(stream)
+    store.records |= before if lost == "stale" else {}
+    store.records.pop(lost, None)
+    opened = store.open()
+    assert opened.add(traffic[-1]).speaker == stream.add(traffic[-1]).speaker
+    assert [each.id for each in opened.window()] == [each.id for each in stream.window()]
+
+
+def test_a_smaller_window_and_gallery_take_effect_on_opening(traffic):
+    store, _ = filled(traffic[:-1])
+    stream = store.open(StreamSettings(window=1, gallery=0))
+    assert len(stream.speakers()) == 1
+    assert stream.add(traffic[-1]).speaker in {each.speaker for each in stream.speakers()}
