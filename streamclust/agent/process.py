@@ -13,9 +13,9 @@ from streamclust.agent.settings import DaemonSettings
 # A label hands the interpreter over at each of its many numpy calls, and waits this long to get it back from
 # a re-clustering. Python's own 5 ms would add up to several times what the label takes.
 _SWITCH_SECONDS = 0.0002
-# A full garbage collection walks every window, and stops all labels for half a second at a hundred streams.
-# Windows hold no cycles, so one in this many of the lesser collections will do: about one an hour.
-_FULL_COLLECTION_EVERY = 1000
+# A full garbage collection walks every window, and stops all labels for a quarter of a second at 200 streams.
+# Windows hold no cycles, so one in this many of the lesser collections will do.
+_FULL_COLLECTION_EVERY = 5000
 
 
 def run_until_signalled(

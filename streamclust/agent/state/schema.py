@@ -2,6 +2,7 @@
 
 import sqlite3
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -101,7 +102,7 @@ def _create(path: Path) -> None:
 def check(path: Path) -> None:
     if path.stat().st_size == 0:
         raise damaged(path, "it is empty")
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+    with _read_only(path) as connection, ThreadPoolExecutor(1) as beside:
         if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
             raise StateError(f"{path} is not a database of streamclust: choose another --state")
         (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -110,11 +111,21 @@ def check(path: Path) -> None:
                 f"{path} has format version {version}, and this streamclust reads up to {FORMAT_VERSION}: "
                 "upgrade streamclust, or choose another --state"
             )
+        pages = beside.submit(_check_pages, path)  # each of the two reads the whole file
+        for stream, crc32, value in connection.execute("SELECT stream, crc32, value FROM records"):
+            checked(stream, crc32, value)
+        pages.result()
+
+
+def _check_pages(path: Path) -> None:
+    with _read_only(path) as connection:
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise damaged(path, verdict.splitlines()[-1])
-        for row in connection.execute("SELECT stream, crc32, value FROM records"):
-            checked(*row)
+    if verdict != "ok":
+        raise damaged(path, verdict.splitlines()[-1])
+
+
+def _read_only(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
 
 
 def checked(stream: str, crc32: int, value: object) -> bytes:
