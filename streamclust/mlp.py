@@ -21,6 +21,9 @@ class Mlp:
         return probabilities
 
     def log_odds(self, inputs: Floats) -> Floats:
+        rows = inputs.reshape(-1, inputs.shape[-1])  # or numpy would make many small products
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            inputs = np.maximum(inputs @ weights + bias, 0)
-        return inputs @ self.weights[-1] + self.biases[-1]
+            rows = rows @ weights
+            np.maximum(np.add(rows, bias, out=rows), 0, out=rows)
+        odds: Floats = rows @ self.weights[-1] + self.biases[-1]
+        return odds.reshape(*inputs.shape[:-1], odds.shape[1])

@@ -68,6 +68,8 @@ def soak(folder, turns, kills):
                 else:
                     labels[event["stream"]].add(event["id"])
                     verdicts[event["stream"], event["id"]] = event["status"]
+                    if event["status"] == "rejected":
+                        print(f"{event['stream']}: {event['id']} was rejected: {event['reason']}", flush=True)
             return {
                 route: len(sent[f"county-{group}"] - labels[f"county-{group}"])
                 for group, route in ROUTES.items()

@@ -114,8 +114,8 @@ def _shortlist(cosines: Floats, contacts: Contacts, homes: Indices | None) -> In
         return np.tile(np.arange(cosines.shape[1]), (len(cosines), 1))
     merit = cosines.copy()
     bonus = SHORTLIST_BONUS[contacts.kinds]
-    linked = contacts.pieces, contacts.clusters
-    np.maximum.at(merit, linked, cosines[linked] + bonus)
+    linked = contacts.pieces * cosines.shape[1] + contacts.clusters  # `at` is quick only in one dimension
+    np.maximum.at(merit.ravel(), linked, cosines.take(linked) + bonus)
     if homes is not None:
         merit[np.arange(len(homes)), homes] = np.where(cosines[np.arange(len(homes)), homes] > _ABSENT, 9, -9)
     return np.argpartition(merit, -CANDIDATES, axis=1)[:, -CANDIDATES:]

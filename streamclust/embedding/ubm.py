@@ -61,7 +61,7 @@ class Background:
     whiteners: Floats  # (gaussians, measured, measured): inverse Cholesky factors of the full covariances
 
     def statistics(self, rows: Floats) -> Statistics:
-        shares, log_likelihood = self.ubm.posteriors(rows[:, self.choosing])
+        shares, log_likelihood = self.ubm.posteriors(rows.take(self.choosing, axis=1))
         counts = shares.sum(axis=0)
-        offsets = shares.T @ rows[:, self.measured] - counts[:, None] * self.means
+        offsets = (shares.T @ rows).take(self.measured, axis=1) - counts[:, None] * self.means
         return Statistics(counts, offsets, log_likelihood)

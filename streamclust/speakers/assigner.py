@@ -107,9 +107,11 @@ class OnlineAssigner:
             self._tallies[-len(away) :] = self._tally(away)
             self._tallies[-len(away) :, Column.POSITION] = -len(turns)
         self._radio_pairs = np.zeros(len(self._speakers), np.float32)
-        trust = window.tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1].tolist()
+        trust = window.tallies[:, Column.RADIO_LIKENESS : Column.RADIO_USES + 1]
         for place in np.flatnonzero(window.radios[: len(turns)]).tolist():
-            self._note_radio(turns[place], speakers[place], labels[place], place).trust = tuple(trust[place])
+            self._note_radio(turns[place], speakers[place], labels[place], place).trust = tuple(
+                trust[place].tolist()
+            )
 
     def snapshot(self) -> AssignerSnapshot | None:
         """Store it before the next turn. None while the window is young, and quick to work through."""
