@@ -66,7 +66,27 @@ class Job:
         same_voice = partial(self.model.backend.plda.same_voice, clustering.scorer.window.adaptation)
         names, labels = self._claims(clustering).names, clustering.labels.tolist()
         match = match_ids(self.turns, labels, self.speakers, self.curated, same_voice, names)
+        self._keep_answers(match)
         return self._verified(match, self._as_published(match, clustering))
+
+    def _keep_answers(self, match: Match) -> None:
+        """Two turns that would be parted or joined against a user's answer stay with their speakers."""
+        places = {turn.sequence: place for place, turn in enumerate(self.turns)} if self.answers else {}
+        pairs = [
+            ([places[sequence] for sequence in answer.turns], answer.same)
+            for answer in self.answers
+            if answer.same is not None and places.keys() >= {*answer.turns}
+        ]
+        if not pairs:
+            return
+        before = self._shown(Match({turn.id: turn.speaker for turn in self.turns}))
+        standing = [(pair, same) for pair, same in pairs if same == (before[pair[0]] == before[pair[1]])]
+        for _ in standing:  # putting one pair back can break another
+            now = self._shown(match)
+            if not (broken := [pair for pair, same in standing if same != (now[pair[0]] == now[pair[1]])]):
+                return
+            for turn in (self.turns[place] for pair in broken for place in pair):
+                match.labels[turn.id] = match.merged.get(turn.speaker, turn.speaker)
 
     def _verified(
         self, match: Match, clustering: ClusteringResult, settled: Collection[str] = ()

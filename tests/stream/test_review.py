@@ -88,3 +88,17 @@ def test_on_real_radio_chosen_questions_teach_more_than_random_ones():
     sessions = [read_embedded(path) for path in sorted(shared_path("radio").glob("real-*.truth.json"))]
     by_chance = np.mean([gain(session, np.random.default_rng(0)) for session in sessions])
     assert np.mean([gain(session) for session in sessions]) > max(by_chance, 0)
+
+
+def test_no_reclustering_overturns_an_answer():
+    session, truth = read_embedded(shared_path("radio") / "real-howard1.truth.json")
+    stream, answers = new_stream(), []
+    for each in session:
+        stream.feed(each)
+    for _ in range(20):
+        first, second = stream.question().segments
+        answers.append((first, second, truth[first] == truth[second]))
+        stream.answer([first, second], answers[-1][2])
+    for _ in range(3):
+        labels = stream.recluster().labels
+        assert [each for each in answers if each[2] != (labels[each[0]] == labels[each[1]])] == []
