@@ -15,6 +15,7 @@ from streamclust import StreamSettings, load_model
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.offline.rttm import Span, error_rates
 from streamclust.offline.whole import by_turns
+from streamclust.quality.purity import purities
 from streamclust.sources.session import read_session
 from tools.room import TrueTurn, time_weighted_k
 from tools.trials import session_of, tracks_asked_for
@@ -31,8 +32,17 @@ def measure(truth_file: Path, pause: float) -> dict[str, float]:
         start = reference[-1].end + pause
     spans, clustering = by_turns(chunks, load_model(), StreamSettings())
     turns = [TrueTurn(speaker, start, end) for start, end, speaker in reference]
-    k = time_weighted_k([(speaker, start, end) for start, end, speaker in spans], turns)
-    return error_rates(reference, spans) | {"K by time": k, "estimated K": clustering.quality.k}
+    labelled = [(speaker, start, end) for start, end, speaker in spans]
+    main_voices = [
+        max(reference, key=lambda true: min(true.end, each.end) - max(true.start, each.start)).speaker
+        for each in spans
+    ]
+    return error_rates(reference, spans) | {
+        "K by time": time_weighted_k(labelled, turns),
+        "K of the labelled time": time_weighted_k(labelled, turns, missed=False),
+        "K by turns": purities([each.speaker for each in spans], main_voices).k,
+        "estimated K": clustering.quality.k,
+    }
 
 
 def main() -> None:

@@ -55,11 +55,12 @@ def converse(turns, rng, gap=0.2):
     return (0.04 * sound).astype(np.float32), truth
 
 
-def time_weighted_k(labelled, truth):
-    """K over each 10 ms of the true turns, from (speaker, start, end). Missed speech is one cluster."""
+def time_weighted_k(labelled, truth, missed=True):
+    """K over each 10 ms of the true turns, from (speaker, start, end). What is `missed` is one cluster."""
     moments = [(turn.voice, moment) for turn in truth for moment in np.arange(turn.start, turn.end, 0.01)]
     found = [next((who for who, start, end in labelled if start <= at < end), "none") for _, at in moments]
-    return purities(found, [voice for voice, _ in moments]).k
+    pairs = [(who, voice) for who, (voice, _) in zip(found, moments, strict=True) if missed or who != "none"]
+    return purities(*zip(*pairs, strict=True)).k
 
 
 def draw_turns(folders, rng, voices=3, count=12):

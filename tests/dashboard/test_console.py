@@ -1,12 +1,14 @@
 """An operator's jobs over several streams, in a browser, from an empty start and again after a restart."""
 
+import base64
+import itertools
 import re
 import signal
 
 from playwright.sync_api import expect
 
 from tests.dashboard.test_page import HAS_PLAYED, address
-from tests.synthetic import conversation, turn
+from tests.synthetic import conversation, turn, turn_wav
 from tests.turns import TURN_SECONDS
 
 
@@ -149,3 +151,38 @@ def test_lanes_hold_still_under_the_pointer_and_rejections_outlast_the_speakers(
     subscriber.publish("streamclust/fire/audio", b"nor this")
     expect(page.locator(".lane")).to_have_text(["No label"])
     expect(page.locator(".turn")).to_have_count(2)
+
+
+def test_speakers_are_sorted_by_talk_and_by_name(page, broker, subscriber, serve):
+    page.goto(address(serve("--http", "127.0.0.1:0")))
+    spoken = [(voice, turn(voice, number)) for number in range(6) for voice in range(3) if number < 4 + voice]
+    labels = subscriber.send_turns("fire", spoken)["labels"]
+    quiet, middling, talkative = (labels[f"{voice}-{voice}"] for voice in range(3))
+    for speaker, name in (middling, "Engine 9"), (quiet, "Engine 10"):
+        assert subscriber.ask("fire", action="name", speaker=speaker, name=name)["ok"]
+    for order, speakers in {
+        "Most talk first": [talkative, middling, quiet],
+        "By name": [middling, quiet, talkative],
+        "By id": [quiet, middling, talkative],
+    }.items():
+        page.get_by_label("Order of speakers").select_option(label=order)
+        expect(page.locator("#speakers th")).to_contain_text(speakers)
+
+
+def test_the_history_is_searched_by_stream_and_by_the_browsers_time(page, broker, subscriber, serve):
+    page.goto(address(serve("--http", "127.0.0.1:0")))
+    noon = page.evaluate("new Date('2027-01-15T12:00').getTime() / 1000")
+    for stream, hour in itertools.product(["fire", "police"], range(3)):
+        audio = base64.b64encode(turn_wav(0, hour)).decode()
+        fields = {"audio_base64": audio, "id": f"{stream}{hour}", "time": noon + 3600 * hour}
+        subscriber.publish(f"streamclust/{stream}/segment", fields)
+    subscriber.wait("/label", 6)
+    search, found = page.locator("#search"), page.locator("#history td[data-label=Segment]")
+    for field, text, ids in [
+        ("From", "2027-01-15T13:00", ["police2", "fire2", "police1", "fire1"]),
+        ("On", " fire ", ["fire2", "fire1"]),
+        ("Until", "2027-01-15T14:00", ["fire1"]),
+    ]:
+        search.get_by_label(field, exact=True).fill(text)
+        button(page, "Search").click()
+        expect(found).to_have_text(ids)

@@ -264,7 +264,7 @@ def test_a_call_that_waits_its_turn_for_hours_is_found_once(tmp_path):
     watcher = Watch(tmp_path).watcher
     assert sum(len(watcher.poll(now)) for now in range(0, 8000, 4)) == 1
     (tmp_path / "b.wav").write_bytes(WAV)
-    assert [ids(found.read()) for now in range(8000, 8100) for found in watcher.poll(now)] == [["b"]]
+    assert [ids(found.task()) for now in range(8000, 8100) for found in watcher.poll(now)] == [["b"]]
 
 
 def test_an_mp3_that_pauses_within_a_frame_is_waited_for(tmp_path):

@@ -13,20 +13,21 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from tools.benchmark import history, load, peers, start, window
+from tools.benchmark import history, interfaces, load, peers, start, window
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     for name in ("sessions", "speech", "onnx"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--only", default="peers,assess,cpu,start,window,load,history")
+    parser.add_argument("--only", default="peers,assess,cpu,start,interfaces,window,load,history")
     args = parser.parse_args()
     parts = {
         "peers": lambda: peers.accuracy(args.sessions, args.onnx),
         "assess": lambda: peers.assessed(args.sessions, args.onnx),
         "cpu": lambda: peers.cpu(args.sessions, args.onnx),
         "start": lambda: start.measure(args.sessions),
+        "interfaces": lambda: interfaces.measure(args.speech),
         "window": lambda: window.measure(args.speech),
         "load": lambda: load.measure(args.speech),
         "history": history.measure,

@@ -27,6 +27,7 @@ EVERY_SECONDS = 5
 SECONDS = 120
 BACKLOG_SECONDS = 0.2  # after the last round, at which a segment without a label counts as backlog
 FLOOD_WAITING = 4000  # segments of the flooding stream that are sent and not labelled, at all times
+_ECHO = "benchmark/echo/label"
 
 
 class Site:
@@ -72,6 +73,8 @@ class Site:
         median, slow, slowest = 1000 * np.quantile([*self._labels.values()], [0.5, 0.99, 1])
         yield f"{len(self._streams)} streams for {SECONDS} s{beside}: {dict(self._statuses)}"
         yield f"  to a label: median {median:.0f} ms, 99% within {slow:.0f} ms, at most {slowest:.0f} ms"
+        echo = 1000 * np.quantile([*self._echoes.values()], 0.99)
+        yield f"  through the broker alone: 99% within {echo:.0f} ms"
         yield f"  to a clustering: at most {max(self._clusterings.values()):.1f} s"
         yield f"  when the sending ended: {revisions} clusterings made, backlog {backlog}; {memory:.0f} MB"
 
@@ -100,6 +103,7 @@ class Site:
         self._sent: dict[str, float] = {}  # when, by id
         self._labels: dict[str, float] = {}  # how long each took
         self._clusterings: dict[str, float] = {}  # likewise, for the first that has it
+        self._echoes: dict[str, float] = {}  # likewise, for a message behind it that only passes the broker
         self._statuses: Counter[str] = Counter()
         self._revisions = 0
 
@@ -116,6 +120,7 @@ class Site:
                 id = f"timed-{next(self._numbers)}"
                 self._sent[id] = time.monotonic()
                 self._subscriber.publish(f"streamclust/{stream}/audio/{id}", next(self._clips[stream]))
+                self._subscriber.publish(_ECHO, {"type": "echo", "id": id})
 
     def _await(self, waits: dict[str, float]) -> None:
         wait_for(lambda: self._collect() or len(waits) == len(self._sent), "the daemon", seconds=900)
@@ -128,6 +133,8 @@ class Site:
                 self._revisions += 1
                 for id in self._sent.keys() & event["labels"].keys():
                     self._clusterings.setdefault(id, message.timestamp - self._sent[id])
+            elif event["type"] == "echo":
+                self._echoes[event["id"]] = message.timestamp - self._sent[event["id"]]
             elif event["stream"] == "flood":
                 self._flood_labels += 1
             else:
