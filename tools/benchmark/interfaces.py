@@ -87,9 +87,7 @@ def routes(folder: Path, audio: list[bytes], url: str, port: int, subscriber: Su
 
 def commands(folder: Path, url: str) -> _Steps:
     run("speakers", "list", "--stream", "fire", "--json", "--broker", url, to=folder / "speakers")
-    first, second, *_ = (
-        json.loads(line)["speaker"] for line in (folder / "speakers").read_text().splitlines()
-    )
+    first, second, *_ = (each["speaker"] for each in json.loads((folder / "speakers").read_text())["speakers"])
     fire, voice = ("--stream", "fire"), folder / "session" / "00000.wav"
     for arguments in (
         ("streams",),
@@ -102,7 +100,7 @@ def commands(folder: Path, url: str) -> _Steps:
         ("speakers enrol", "Medic", voice, *fire),
         ("speakers export", first, "--out", folder / "exported", *fire),
         ("people enrol", "Engine 4", voice),
-        ("speakers forget", first, "--yes", *fire),
+        ("speakers forget", first, *fire),
         ("backup", folder / "state.tar"),
     ):
         words = *arguments[0].split(), *arguments[1:], "--broker", url
@@ -119,10 +117,12 @@ def page(port: int) -> _Steps:
             return lambda: (tab.locator(target).first.click(), tab.locator(result).first.wait_for())
 
         yield "Page: a stream", click("#stream-rows a:text-is('fire')", ".turn")
-        yield "Page: a question", click("#start-review", "#asking:not([hidden])")
-        yield "Page: an answer, and the next question", click("[data-key=s]", "#agreement:not(:empty)")
         yield "Page: a search", click("#search button", "#history tbody tr")
         yield "Page: a speaker", click("#speakers a", "#profile-turns tbody tr")
+        tab.go_back()
+        tab.locator(".turn").first.wait_for()
+        yield "Page: a question", click("#start-review", "#asking:not([hidden])")
+        yield "Page: an answer, and the next question", click("[data-key=s]", "#agreement:not(:empty)")
 
 
 def steps(spoken: list[np.ndarray]) -> _Steps:
