@@ -84,8 +84,8 @@ def final_labels(model, spans):
     return [(labels[id], start, end) for id, (_, start, end) in zip(ids, spans, strict=True) if id in labels]
 
 
-def measure(model, sound, truth):
-    began, cutter = time.process_time(), TurnCutter(model)
+def measure(model, sound, truth, live=True):
+    began, cutter = time.process_time(), TurnCutter(model, live)
     turns = cutter.feed(sound) + cutter.finish()
     cpu = time.process_time() - began
     cut = final_labels(model, [(Segment(turn.samples), turn.start, turn.end) for turn in turns])
@@ -107,13 +107,16 @@ def main():
     parser.add_argument("speech", type=Path)
     parser.add_argument("--conversations", type=int, default=12)
     parser.add_argument("--gap", type=float, default=0.2, help="seconds between turns")
+    parser.add_argument("--recording", action="store_true", help="cut as diarize does, and not as mic")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model", type=Path)
     options = parser.parse_args()
     model, rng, count = load_model(options.model), np.random.default_rng(options.seed), options.conversations
     folders, total = sorted(each for each in options.speech.iterdir() if each.is_dir()), Counter()
     for _ in range(count):
-        total.update(measure(model, *converse(draw_turns(folders, rng), rng, options.gap)))
+        total.update(
+            measure(model, *converse(draw_turns(folders, rng), rng, options.gap), not options.recording)
+        )
     print(f"changes found: {total['found']} of {total['changes']}; other cuts: {total['extra']}")
     print(
         f"mean K by time: {total['k'] / count:.2f}; with the true turns given: {total['k_given'] / count:.2f}"

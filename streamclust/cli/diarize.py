@@ -65,7 +65,11 @@ def diarize(
     if clustering:
         if len(clustering.labels) == window < len(spans):
             notes.print(f"Of the last {window:,} turns (--window), out of {len(spans):,}:")
-        print_estimate(notes, clustering)
+        doubtful = next((at for at, gap in gaps if gap.estimated), None)
+        fault = (
+            None if doubtful is None else f"the file is damaged, so times from {doubtful:.0f} s on may be off"
+        )
+        print_estimate(notes, clustering, fault)
     else:
         notes.print(
             f"{speaker_count(len({span.speaker for span in spans}))} by {method}, which has no estimate of K"

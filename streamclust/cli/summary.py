@@ -29,14 +29,15 @@ def print_summary(console: Console, stream: str, transcript: Transcript, min_k: 
         console.print(line)
 
 
-def print_estimate(console: Console, clustering: ClusteringEvent) -> None:
+def print_estimate(console: Console, clustering: ClusteringEvent, fault: str | None = None) -> None:
+    """A `fault` of the input outweighs the estimate."""
     quality = clustering.quality
     console.print(
         f"Estimated K {quality.k:.2f} (very likely {rounded_down(quality.k_low)} or more), "
         f"{speaker_count(len(clustering.speakers))} by {clustering.method}"
     )
-    verdict = "Usable" if quality.usable else f"Not usable: {quality.reason}"
-    console.print(verdict, style="green" if quality.usable else "yellow")
+    reason = fault or quality.reason
+    console.print(f"Not usable: {reason}" if reason else "Usable", style="yellow" if reason else "green")
 
 
 def speaker_table(clustering: ClusteringEvent, voices: dict[str, Counter[str]]) -> Table:

@@ -87,7 +87,7 @@ class Board:
             activity.usable_speakers = sum(each.usable for each in clustering.speakers)
             activity.estimates.append(Point(len(clustering.labels), clustering.quality, time.time()))
 
-    def turns(self, snapshot: Snapshot, is_recorded: Callable[[str], bool]) -> list[DrawnTurn]:
+    def turns(self, snapshot: Snapshot, has_audio: Callable[[str], bool]) -> list[DrawnTurn]:
         """The window, with the recent unlabelled segments where they came."""
         following: dict[str | None, list[DrawnTurn]] = {}
         for after, turn in self.activities.get(snapshot.stream, StreamActivity()).unlabelled.values():
@@ -104,7 +104,7 @@ class Board:
             later = (place for place, other in enumerate(turns) if (other.time or 0) > (turn.time or 0))
             turns.insert(next(later, len(turns)), turn)
         for turn in turns:
-            turn.playable = bool(self.clips.find(snapshot.stream, turn.id)) or is_recorded(turn.id)
+            turn.playable = has_audio(turn.id)
         return turns
 
     def _note_label(self, label: LabelEvent) -> None:

@@ -57,7 +57,7 @@ def spans_of(blocks: Iterable[Block], speakers: Iterable[int]) -> list[Span]:
 
 
 def _turns(chunks: Iterable[Samples], model: Model) -> Iterator[SpokenTurn]:
-    cutter = TurnCutter(model)
+    cutter = TurnCutter(model, live=False)
     for chunk in chunks:
         yield from cutter.feed(chunk)
     yield from cutter.finish()

@@ -1,7 +1,10 @@
 """The agent on a plain asyncio.Queue, with no broker."""
 
 import asyncio
+import itertools
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +13,7 @@ from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.delivery import DirectDelivery
 from streamclust.agent.work.fair_queue import FairQueue
-from streamclust.errors import InputError
+from streamclust.errors import InputError, StateError
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.engine import Stream
 from streamclust.stream.events import rejected
@@ -18,6 +21,7 @@ from streamclust.stream.reclustering import Job
 from streamclust.stream.segment import Segment
 from streamclust.stream.settings import StreamSettings
 from tests.agent.agents import arrival, arrivals, next_event, run_through, until
+from tools.mosquitto import PATIENCE
 
 NEVER = 10**6  # seconds
 
@@ -135,6 +139,35 @@ async def test_more_streams_than_there_is_room_for_take_turns_and_lose_nothing(m
     assert [event.status for event in events if event.type == "label"] == ["labelled"] * len(sent)
     clustered = {event.stream: len(event.labels) for event in events if event.type == "clustering"}
     assert clustered == dict.fromkeys("abcde", 6)
+
+
+async def test_windows_that_are_left_on_the_disk_give_the_same_labels(tmp_path, monkeypatch):
+    async def life(state, rows):
+        said = []
+        async with Agent(asyncio.Queue(), None, AgentSettings(state=state)).running() as agent:
+            agent.observers.append(lambda outcome: said.append(outcome.event))
+            for number, stream in itertools.product(range(4), "ab"):
+                for voice in range(3):
+                    await agent.inbox.put(arrival(voice, number, stream))
+                await agent.drain()
+            assert (await agent.request("a", Control(action="forget", speaker="S1"))).ok
+            async with asyncio.timeout(PATIENCE):
+                while await agent.read_stream("b", lambda stream: stream.rows_in_memory) != rows:  # noqa: ASYNC110
+                    await asyncio.sleep(0.01)
+        return {event.stream: event.labels for event in said if event.type == "clustering"}
+
+    labels = await life(tmp_path / "roomy", rows=12)
+    assert (len(labels["a"]), len(labels["b"])) == (8, 12)
+    monkeypatch.setattr("streamclust.agent.work.streams.MAX_ROWS", 0)
+    assert await life(tmp_path / "lean", rows=0) == labels
+
+
+async def test_a_missing_record_stops_the_agent_with_the_remedy(tmp_path):
+    await run_through(arrivals(2, 2), settings := AgentSettings(state=tmp_path))
+    with closing(sqlite3.connect(tmp_path / "state.db")) as database, database:
+        database.execute("DELETE FROM records WHERE kind = 'turn' AND key = '0-0'")
+    with pytest.raises(StateError, match=r"missing.*from a backup"):
+        await run_through([arrival(2)], settings)
 
 
 async def test_a_stream_that_awaited_a_clustering_gets_it_after_a_restart(tmp_path):

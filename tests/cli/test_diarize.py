@@ -84,4 +84,6 @@ def test_damage_is_told_of(cli, tmp_path):
     whole = ffmpeg(np.concatenate([synthetic.turn(voice) for voice in range(5)]), "-b:a", "16k", to=path)
     assert "missing" not in cli("diarize", path).err
     path.write_bytes(whole[:16_500] + bytes(8000) + whole[24_500:])
-    assert re.search(r"missing in 1 place, from 8 s on: 4\.\d s .* estimates", cli("diarize", path).err)
+    told = cli("diarize", path).err
+    assert re.search(r"missing in 1 place, from 8 s on: 4\.\d s .* estimates", told)
+    assert "Not usable: the file is damaged, so times from 8 s on may be off" in told

@@ -87,7 +87,9 @@ def routes(folder: Path, audio: list[bytes], url: str, port: int, subscriber: Su
 
 def commands(folder: Path, url: str) -> _Steps:
     run("speakers", "list", "--stream", "fire", "--json", "--broker", url, to=folder / "speakers")
-    first, second, *_ = (each["speaker"] for each in json.loads((folder / "speakers").read_text())["speakers"])
+    first, second, *_ = (
+        each["speaker"] for each in json.loads((folder / "speakers").read_text())["speakers"]
+    )
     fire, voice = ("--stream", "fire"), folder / "session" / "00000.wav"
     for arguments in (
         ("streams",),

@@ -44,6 +44,9 @@ class SpeakerRequests:
             case Control(action="forget", speaker=str(speaker)):
                 forgotten, more = self._forget(live, speaker)
                 fields |= more
+            case Control(action="answer", same=None):  # it makes no revision
+                _act(stream, control)
+                self._maintenance.note_change(live)
             case _:
                 fields |= _act(stream, control)
                 self._maintenance.note_revision(live)

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
@@ -72,7 +73,7 @@ class Routes:
         estimates = self._board.activities[name].estimates
         async with self._heavy_work:
             snapshot = await self._agent.read_stream(name, Snapshot.of)
-            turns = self._board.turns(snapshot, lambda id: bool(self._recorded(name, id)))
+            turns = self._board.turns(snapshot, partial(self._has_audio, name))
             view = await asyncio.to_thread(snapshot.view, turns, list(estimates))
         return web.json_response(text=view.to_json())
 
@@ -80,11 +81,7 @@ class Routes:
         name = self._known_stream(request)
         async with self._heavy_work:
             job, agreement = await self._agent.read_stream(name, lambda each: (each.plan(), each.agreement))
-            kept = {
-                turn.id
-                for turn in job.turns
-                if self._board.clips.find(name, turn.id) or self._recorded(name, turn.id)
-            }
+            kept = {turn.id for turn in job.turns if self._has_audio(name, turn.id)}
             found = await asyncio.to_thread(question, job, kept)
         return web.json_response({"segments": found.segments if found else None, **agreement.model_dump()})
 
@@ -97,6 +94,9 @@ class Routes:
         return web.json_response(
             [turn.model_dump() | {"playable": self._is_kept(turn, file)} for turn, file in pairs]
         )
+
+    def _has_audio(self, stream: str, id: str) -> bool:
+        return bool(self._board.clips.find(stream, id) or self._recorded(stream, id))
 
     def _is_kept(self, turn: TurnEvent, file: str | None) -> bool:
         """Audio is served by id, and a later segment may have taken this one's."""

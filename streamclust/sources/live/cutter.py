@@ -11,6 +11,8 @@ from streamclust.sources.live.pieces import Piece, PieceFinder
 from streamclust.sources.live.turn import LONGEST_TURN_SECONDS, OpenTurn, SpokenTurn
 
 _STEP_FRAMES = 20
+# The step and the pause in a recording. Live, a pause seems longer, as a reply's start is not yet recognised.
+_RECORDING_FRAMES = 1000, 45
 _MARGIN_FRAMES = 10  # kept either side of a turn's speech, where there is room
 _REPLY_FRAMES = 200  # of speech that must follow a boundary before it is judged, unless a pause comes first
 
@@ -18,8 +20,10 @@ _REPLY_FRAMES = 200  # of speech that must follow a boundary before it is judged
 class TurnCutter:
     """Turns come in order and never overlap. They do not depend on the chunks, and memory is bounded."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, live: bool = True) -> None:
+        """Unless `live`, it looks at seconds at a time: turns come later, for much less work."""
         self._extractor = model.extractor
+        self._step, self._pause = (_STEP_FRAMES, PAUSE_FRAMES) if live else _RECORDING_FRAMES
         self._finder = PieceFinder(model.extractor)
         self._changes = ChangeDetector(model, self._sound)
         self._samples: Samples = np.zeros(0, np.float32)
@@ -37,9 +41,9 @@ class TurnCutter:
         """The turns that this chunk shows to have ended."""
         self._samples = np.concatenate([self._samples, chunk], dtype="f4")
         finder, turns = self._finder, []
-        while self._first + len(self._samples) // HOP >= finder.frames + _STEP_FRAMES:
-            turns += self._take(finder.feed(self._sound(finder.frames, finder.frames + _STEP_FRAMES)))
-            if self._pieces and finder.frames - finder.last_speech >= PAUSE_FRAMES:
+        while self._first + len(self._samples) // HOP >= finder.frames + self._step:
+            turns += self._take(finder.feed(self._sound(finder.frames, finder.frames + self._step)))
+            if self._pieces and finder.frames - finder.last_speech >= self._pause:
                 turns += self._cut_all()
             if not self._pieces:
                 self._drop_before(finder.pending - _MARGIN_FRAMES)
@@ -53,7 +57,7 @@ class TurnCutter:
     def _take(self, pieces: list[Piece]) -> list[SpokenTurn]:
         turns = []
         for piece in pieces:
-            if self._pieces and piece.start - self._pieces[-1].end >= PAUSE_FRAMES:
+            if self._pieces and piece.start - self._pieces[-1].end >= self._pause:
                 turns += self._cut_all(following=piece)
             if not self._pieces:
                 self._drop_before(piece.start - _MARGIN_FRAMES)

@@ -16,8 +16,8 @@ def in_a_room(turns, gap):
     return converse(turns, np.random.default_rng(0), gap)
 
 
-def cut(sound, chunk=800):
-    cutter = TurnCutter(load_model())
+def cut(sound, chunk=800, live=True):
+    cutter = TurnCutter(load_model(), live)
     turns = [each for at in range(0, len(sound), chunk) for each in cutter.feed(sound[at : at + chunk])]
     return turns + cutter.finish()
 
@@ -30,6 +30,13 @@ def spans(turns):
 def test_a_turn_ends_at_a_pause_or_a_change_of_speaker(voices, gap):
     sound, truth = in_a_room([(voice, turn(voice, number)) for number, voice in enumerate(voices)], gap)
     assert spans(cut(sound)) == pytest.approx(spans(truth), abs=0.5)
+
+
+def test_a_recording_is_cut_where_live_sound_is_whatever_the_chunks():
+    sound, truth = in_a_room([(number % 3, turn(number % 3, number)) for number in range(8)], gap=0.8)
+    found = spans(cut(sound, live=False))
+    assert found == pytest.approx(spans(truth), abs=0.5)
+    assert (found == spans(cut(sound, chunk=len(sound), live=False))).all()
 
 
 def test_a_reply_with_no_gap_at_all_is_often_found():
