@@ -320,8 +320,9 @@ class Stream:
 
     def _fit_settings(self) -> None:
         """They may have shrunk."""
-        if self._state.make_room() + self._state.trim_gallery():
-            self._labeller.ready_assigner = None
+        gone = self._state.make_room() + self._state.trim_gallery()
+        if assigner := self._labeller.ready_assigner:
+            assigner.rename(dict.fromkeys(gone))
 
     @property
     def _scores(self) -> SameVoice:

@@ -68,7 +68,7 @@ class Outline:
             table.attach(partial(store.fetch, table.kind), model.extractor.layout)
         self._erasures: int | None = None  # by the time of the stored index
         self._stored: OnlineAssigner | None = None
-        self._described = -1, -1
+        self._recent: _Recent | None = None  # as it is stored
 
     def resume(self, records: Mapping[RecordKey, bytes]) -> bool:
         """Give a state that has all but its segments their ids. False, and nothing changes, if it cannot."""
@@ -81,13 +81,13 @@ class Outline:
         index: _Index = codec(_Index).validate_json(records[INDEX])
         window.resume(index.turns, recent.turns, recent.sizes.total())
         state.others.resume(index.others, recent.others, recent.other_count)
-        window.sizes, window.signatures = recent.sizes, SignatureIndex(index.turns, index.signatures)
+        window.sizes, window.signatures = recent.sizes.copy(), SignatureIndex(index.turns, index.signatures)
         for id in index.turns[: len(index.turns) + len(recent.turns) - len(window)]:
             window.signatures.remove(id)
         window.bring(recent.turns)
         for id in recent.turns:
             window.signatures.add(id, window[id].digest, window[id].signature)
-        self._erasures, self._described = state.erasures, self._now
+        self._erasures, self._recent = state.erasures, recent
         if ASSIGNER in records:
             stored: _Assigner = codec(_Assigner).validate_json(records[ASSIGNER])
             if stored.model == self._model.fingerprint:
@@ -110,9 +110,9 @@ class Outline:
             snapshot = assigner.snapshot() if assigner else None
             stored = snapshot and _Assigner(self._model.fingerprint, state.progress.arrivals, snapshot)
             changes[ASSIGNER] = codec(_Assigner).dump_json(stored) if stored else None
-        if changes or self._described != self._now:
-            recent = _Recent(self._now, window.newest(), others.newest(), len(others), window.sizes)
-            changes[RECENT], self._described = codec(_Recent).dump_json(recent), self._now
+        recent = _Recent(self._now, window.newest(), others.newest(), len(others), window.sizes.copy())
+        if recent != self._recent:
+            changes[RECENT], self._recent = codec(_Recent).dump_json(recent), recent
         return changes
 
     @property

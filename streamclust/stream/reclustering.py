@@ -95,6 +95,7 @@ class Job:
         claims = self._claims(clustering)
         standings = claims.standings(match, clustering)
         if claims.set_doubtful_aside(match, clustering.scorer, standings, settled):
+            self._keep_answers(match)
             verified = {id for id, standing in standings.items() if standing.verified}
             clustering = self._as_published(match, clustering)
             standings = claims.standings(match, clustering, only=verified)

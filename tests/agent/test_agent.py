@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import sqlite3
 import threading
 from contextlib import closing
@@ -160,6 +161,31 @@ async def test_windows_that_are_left_on_the_disk_give_the_same_labels(tmp_path, 
     assert (len(labels["a"]), len(labels["b"])) == (8, 12)
     monkeypatch.setattr("streamclust.agent.work.streams.MAX_ROWS", 0)
     assert await life(tmp_path / "lean", rows=0) == labels
+
+
+async def test_a_label_does_not_read_the_window_when_nothing_can_expire(monkeypatch):
+    monkeypatch.setattr("streamclust.agent.work.streams.MAX_ROWS", 0)
+    settings = AgentSettings(StreamSettings(forget_after_days=math.inf), quiet_seconds=NEVER)
+    async with Agent(asyncio.Queue(), None, settings).running(finish=False) as agent:
+        for each in arrivals(3, 6):
+            await agent.inbox.put(each)
+        await agent.drain()
+        await agent.read_stream("fire", Stream.shed)
+        monkeypatch.setattr("streamclust.agent.work.streams.MAX_ROWS", NEVER)
+        await agent.inbox.put(arrival(0, 6))
+        await agent.inbox.join()
+        assert await agent.read_stream("fire", lambda stream: stream.rows_in_memory) <= 5
+
+
+async def test_child_readers_keep_the_order_and_refuse_what_cannot_reach_them():
+    sent, inbox, events = arrivals(3, 3), asyncio.Queue(), asyncio.Queue()
+    sent.insert(4, Arrival("fire", Segment(sent[0].segment.audio, "odd", meta={"call": lambda: 0})))
+    async with Agent(inbox, events).running(readers=2):
+        for each in sent:
+            await inbox.put(each)
+    labels = [event for _ in range(events.qsize()) if (event := events.get_nowait()).type == "label"]
+    assert [label.id for label in labels] == [each.segment.id for each in sent]
+    assert [label.id for label in labels if label.status != "labelled"] == ["odd"]
 
 
 async def test_a_missing_record_stops_the_agent_with_the_remedy(tmp_path):

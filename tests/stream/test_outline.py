@@ -108,8 +108,11 @@ def test_without_a_fitting_outline_the_window_is_read_whole(traffic, lost):
     assert [each.id for each in opened.window()] == [each.id for each in stream.window()]
 
 
-def test_a_smaller_window_and_gallery_take_effect_on_opening(traffic):
-    store, _ = filled(traffic[:-1])
-    stream = store.open(StreamSettings(window=1, gallery=0))
-    assert len(stream.speakers()) == 1
+@pytest.mark.parametrize(("window", "gallery"), [(1, 0), (30, 500), (55, 500), (59, 500), (90, 500)])
+def test_another_window_takes_effect_on_opening_and_lasts(traffic, window, gallery):
+    store, before = filled(traffic[:-1])
+    store.save(store.open(StreamSettings(window=window, gallery=gallery)))
+    stream = store.open(StreamSettings(window=100))
+    assert [each.id for each in stream.window()] == [each.id for each in before.window()][-window:]
     assert stream.add(traffic[-1]).speaker in {each.speaker for each in stream.speakers()}
+    assert len(stream.recluster().labels) == min(window, SETTINGS.window) + 1

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 
+from streamclust import Segment
 from streamclust.errors import SpeakerError
 from tests.speech import shared_path
 from tests.stream.talk import new_stream, restarted, speaker_of, talk
+from tests.synthetic import turn
 from tools.review import gain
 from tools.trials import read_embedded
 
@@ -88,6 +90,17 @@ def test_on_real_radio_chosen_questions_teach_more_than_random_ones():
     sessions = [read_embedded(path) for path in sorted(shared_path("radio").glob("real-*.truth.json"))]
     by_chance = np.mean([gain(session, np.random.default_rng(0)) for session in sessions])
     assert np.mean([gain(session) for session in sessions]) > max(by_chance, 0)
+
+
+def test_turns_too_short_to_earn_a_name_keep_it_once_a_user_has_confirmed_them(stream):
+    stream.name_speaker(speaker_of(stream, 0), "Desk")
+    for number in range(6, 16):
+        stream.add(Segment(turn(0, number)[8000:12500], f"short/{number}"))
+    short = [each.id for each in stream.window() if each.id.startswith("short")]
+    for id in short:
+        stream.answer([id, "0/0"], True)
+    labels = stream.recluster().labels
+    assert len(short) > 5 and {labels[id] for id in short} == {labels["0/0"]}
 
 
 def test_no_reclustering_overturns_an_answer():

@@ -40,7 +40,7 @@ class Maintenance:
         live.note_waiting()
         # A segment can only put the first expiry off, so a visit that is planned already will do.
         if self._visits.get(live.stream.name, math.inf) == math.inf:
-            self._plan_visit(live)
+            self._visits[live.stream.name] = self._clock.now() + live.stream.settings.forget_after_seconds
 
     def note_revision(self, live: LiveStream) -> None:
         if live.stream.clustering:

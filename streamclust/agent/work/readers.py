@@ -6,6 +6,7 @@ when the daemon was killed.
 
 import logging
 import os
+import pickle
 import subprocess
 import sys
 import threading
@@ -41,7 +42,7 @@ class _Process:
                 ],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
                 start_new_session=True,  # Ctrl-C is for the daemon, which has work to finish
             )
         self.ready = False
@@ -91,6 +92,10 @@ class Readers:
         return [each.sharing(extractor.layout) for each in items] if delivery.confirm() else []
 
     def _read_apart(self, task: Task, extractor: Extractor) -> Sequence[ReadItem] | Unread:
+        try:
+            packed = pickle.dumps(task)
+        except Exception as error:  # only a caller in Python can send such a thing
+            return Unread(f"it cannot be passed to the process that reads audio ({type(error).__name__})")
         process, crashes, false_starts = self._idle.get(), 0, 0
         try:
             while crashes < MAX_CRASHES:
@@ -98,7 +103,7 @@ class Readers:
                 try:
                     if not process.ready:
                         process.ready = bool(process.ask((extractor, self._shard)))
-                    return process.ask(task)
+                    return process.ask(packed)
                 except (EOFError, OSError):
                     crashes, false_starts = crashes + process.ready, false_starts + (not process.ready)
                     status, process = self._bury(process), None

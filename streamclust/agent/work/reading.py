@@ -1,10 +1,12 @@
 """From input to embedded segments. It needs no stream, so it can be done in a process of its own."""
 
+import pickle
 import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
@@ -68,4 +70,9 @@ def serve() -> None:
         extractor, shard = daemon.recv()
         daemon.send("ready")
         while True:
-            daemon.send(read(daemon.recv(), extractor, shard))
+            daemon.send(read(partial(_unpack_and_run, daemon.recv()), extractor, shard))
+
+
+def _unpack_and_run(packed: bytes) -> Sequence[Input]:
+    task: Task = pickle.loads(packed)
+    return task()

@@ -43,7 +43,7 @@ class TurnCutter:
         finder, turns = self._finder, []
         while self._first + len(self._samples) // HOP >= finder.frames + self._step:
             turns += self._take(finder.feed(self._sound(finder.frames, finder.frames + self._step)))
-            if self._pieces and finder.frames - finder.last_speech >= self._pause:
+            if self._pieces and finder.frames - finder.last_speech >= PAUSE_FRAMES:
                 turns += self._cut_all()
             if not self._pieces:
                 self._drop_before(finder.pending - _MARGIN_FRAMES)

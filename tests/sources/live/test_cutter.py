@@ -39,6 +39,15 @@ def test_a_recording_is_cut_where_live_sound_is_whatever_the_chunks():
     assert (found == spans(cut(sound, chunk=len(sound), live=False))).all()
 
 
+def test_a_recordings_turns_do_not_depend_on_where_its_steps_fall():
+    sound, _ = in_a_room([(0, turn(0)), (1, turn(1))], gap=2)
+    end = cut(sound, live=False)[0].end
+    for early in np.arange(0.25, 0.55, 0.01):  # by which the first turn ends before a step does
+        shifted = np.pad(sound, (round((10 - end - early) * 100) * SAMPLE_RATE // 100, 0))
+        found = spans(cut(shifted, live=False))
+        assert len(found) == 2 and found[0, 1] < found[1, 0]
+
+
 def test_a_reply_with_no_gap_at_all_is_often_found():
     found = 0
     for voice in range(6):
