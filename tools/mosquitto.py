@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -49,13 +50,16 @@ class Mosquitto:
         self.settings = shipped_settings() if settings is None else settings
         folder.mkdir(parents=True, exist_ok=True)
 
-    def start(self):
+    def _write_conf(self):
         # Started by root, it would otherwise become a user who cannot read the test's folder.
         lines = ["user root", f"persistence_location {self.folder}/", f"listener {self.port} 127.0.0.1"]
         if not any(line.startswith("allow_anonymous") for line in self.settings):
             lines.append("allow_anonymous true")
-        conf, log = self.folder / "mosquitto.conf", self.folder / "mosquitto.log"
-        conf.write_text("\n".join([*lines, *self.settings, ""]))
+        (conf := self.folder / "mosquitto.conf").write_text("\n".join([*lines, *self.settings, ""]))
+        return conf
+
+    def start(self):
+        conf, log = self._write_conf(), self.folder / "mosquitto.log"
         with log.open("w") as file:
             self.process = subprocess.Popen([MOSQUITTO, "-c", conf], stdout=file, stderr=file)
         wait_for(lambda: " running" in log.read_text() or self.process.poll() is not None, "mosquitto")
@@ -66,6 +70,11 @@ class Mosquitto:
         if self.process:
             self.process.terminate()
             self.process.wait()
+
+    def reload(self):
+        """Take up changed `settings`."""
+        self._write_conf()
+        self.process.send_signal(signal.SIGHUP)
 
     def restart(self):
         self.stop()

@@ -24,6 +24,7 @@ from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import damaged
 from streamclust.agent.tasks import background, wait_at_most
 from streamclust.agent.work.delivery import Delivery, DirectDelivery, Outcome, Request
+from streamclust.agent.work.fair_queue import FairQueue
 from streamclust.agent.work.readers import Readers
 from streamclust.agent.work.reading import ReadItem
 from streamclust.agent.work.unit_of_work import Pending
@@ -40,6 +41,7 @@ _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
 _REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
 _LONGEST_REST_SECONDS = 10.0
+_FLOODING_STREAMS = 8  # at most; with more of them waiting, it is the daemon that is behind
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
 
@@ -120,6 +122,15 @@ class Agent:
     def waiting(self) -> int:
         """Input that is in the inbox, or that has been read ahead."""
         return self.inbox.qsize() + self._ahead.qsize()
+
+    @property
+    def _overloaded(self) -> bool:
+        """A few streams that flood must not hold up the clusterings of all the others."""
+        return (
+            self.inbox.busy_lanes > _FLOODING_STREAMS
+            if isinstance(self.inbox, FairQueue)
+            else self.waiting > 0
+        )
 
     @property
     def recorder(self) -> SessionRecorder | None:
@@ -204,7 +215,7 @@ class Agent:
             started = time.monotonic()
             if not await chore():
                 await asyncio.sleep(idle_seconds)
-            elif self.waiting:
+            elif self._overloaded:
                 rest = min(_REST_FACTOR * (time.monotonic() - started), _LONGEST_REST_SECONDS)
                 await wait_at_most(rest, self.inbox.join())
 

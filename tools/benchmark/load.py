@@ -74,7 +74,8 @@ class Site:
         yield f"{len(self._streams)} streams for {SECONDS} s{beside}: {dict(self._statuses)}"
         yield f"  to a label: median {median:.0f} ms, 99% within {slow:.0f} ms, at most {slowest:.0f} ms"
         echo = 1000 * np.quantile([*self._echoes.values()], 0.99)
-        yield f"  through the broker alone: 99% within {echo:.0f} ms"
+        rest = 1000 * np.quantile([self._labels[id] - each for id, each in self._echoes.items()], 0.99)
+        yield f"  through the broker alone: 99% within {echo:.0f} ms; the rest of the way, {rest:.0f} ms"
         yield f"  to a clustering: at most {max(self._clusterings.values()):.1f} s"
         yield f"  when the sending ended: {revisions} clusterings made, backlog {backlog}; {memory:.0f} MB"
 
@@ -154,7 +155,9 @@ def long_past(audio: list[bytes]) -> tuple[Stream, Mapping]:
 
 
 @contextmanager
-def prepared_site(size: int, past: Stream, records: Mapping, audio: list[bytes]) -> Iterator[Site]:
+def prepared_site(
+    size: int, past: Stream, records: Mapping, audio: list[bytes]
+) -> Iterator[tuple[Site, Mosquitto]]:
     """The daemon has its default settings, the dashboard included. Every stream starts from the same past."""
     streams = [f"channel-{number}" for number in range(size)]
     with ExitStack() as stack:
@@ -170,17 +173,21 @@ def prepared_site(size: int, past: Stream, records: Mapping, audio: list[bytes])
                 state.database.commit(Batch(changes={name: {**records, CLUSTERING: clustering}}))
         subscriber = stack.enter_context(closing(Subscriber(broker, ["+/+/label", "+/+/clustering"])))
         done = 2 * StreamSettings.window % len(audio)
-        yield Site(daemon, subscriber, streams, audio[done:] + audio[:done])
+        yield Site(daemon, subscriber, streams, audio[done:] + audio[:done]), broker
 
 
 def measure(speech: Path) -> Iterator[str]:
     audio = [wav_bytes(samples) for samples in turns(speech)]
     past = long_past(audio)
-    with prepared_site(100, *past, audio) as site:
+    with prepared_site(100, *past, audio) as (site, _):
         yield site.start()
         yield from site.run()
-    with prepared_site(200, *past, audio) as site:
+    with prepared_site(200, *past, audio) as (site, broker):
         yield site.start()
         yield from site.run()
         yield from site.pages()
+        yield from site.run(flood=True)
+        broker.settings.append("autosave_interval 0")
+        broker.reload()
+        yield "With a broker that saves only when it stops:"
         yield from site.run(flood=True)

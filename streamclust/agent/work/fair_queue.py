@@ -10,22 +10,22 @@ class _Lanes:
     """The part of a deque that asyncio.Queue uses, with the lanes taking turns."""
 
     def __init__(self) -> None:
-        self._lanes: dict[str, deque[Delivery]] = {}
+        self.lanes: dict[str, deque[Delivery]] = {}
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
     def append(self, delivery: Delivery) -> None:
-        self._lanes.setdefault(delivery.lane, deque()).append(delivery)
+        self.lanes.setdefault(delivery.lane, deque()).append(delivery)
         self._count += 1
 
     def popleft(self) -> Delivery:
-        name = next(iter(self._lanes))
-        lane = self._lanes.pop(name)
+        name = next(iter(self.lanes))
+        lane = self.lanes.pop(name)
         delivery = lane.popleft()
         if lane:
-            self._lanes[name] = lane
+            self.lanes[name] = lane
         self._count -= 1
         return delivery
 
@@ -33,3 +33,7 @@ class _Lanes:
 class FairQueue(asyncio.Queue[Delivery]):
     def _init(self, maxsize: int) -> None:  # as PriorityQueue and LifoQueue do
         self._queue = _Lanes()
+
+    @property
+    def busy_lanes(self) -> int:
+        return len(self._queue.lanes)
