@@ -71,7 +71,7 @@ class Agent:
 
         Audio is decoded and embedded in up to `readers` child processes or, with 0, in a thread.
         """
-        self._readers = Readers(readers, self.settings.shard)
+        self._readers, self._ahead = Readers(readers, self.settings.shard), asyncio.Queue()
         self._room = asyncio.Semaphore(max(readers, 1) + 1)  # more would only make the streams' turns unfair
         self._thread = ThreadPoolExecutor(1, "streamclust-labels")
         self._cluster_thread = ThreadPoolExecutor(1, "streamclust-clusters")
