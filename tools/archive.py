@@ -38,8 +38,7 @@ def measure(truth_file: Path, pause: float) -> dict[str, float]:
         for each in spans
     ]
     return error_rates(reference, spans) | {
-        "K by time": time_weighted_k(labelled, turns),
-        "K of the labelled time": time_weighted_k(labelled, turns, missed=False),
+        "K by time": time_weighted_k(labelled, turns, missed=False),
         "K by turns": purities([each.speaker for each in spans], main_voices).k,
         "estimated K": clustering.quality.k,
     }
