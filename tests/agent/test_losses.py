@@ -230,7 +230,7 @@ def test_home_assistant_is_told_the_last_speaker_the_estimate_and_the_health(bro
     def shown():
         with ExitStack() as stack:
             device = stack.enter_context(closing(Subscriber(broker, ["homeassistant/#"])))
-            (config,) = device.wait("/config")
+            config = device.wait("/config")[-1]  # a start announces it again
             assert re.fullmatch(r"homeassistant/device/[\w-]+/config", device.messages[0].topic, re.ASCII)
             values = {}
             for key, each in (config["components"] | {"online": config["availability"][0]}).items():

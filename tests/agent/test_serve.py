@@ -42,7 +42,11 @@ def test_speech_from_mosquitto_pub_yields_labels_and_a_retained_clustering(
     assert {label["status"] for label in labels} == {"labelled"}
     assert labels[0]["source"] == {"topic": "streamclust/fire/audio/0", "start": 0.0, "end": 4.0}
     subscriber.wait("/clustering", where=lambda event: len(event["labels"]) == len(turns))
-    assert retained(broker, "streamclust/_status/main") == ONLINE
+    if not settings:  # our settings raise QoS 0 to 1
+        subscriber.wait("/_status/main", where=lambda status: "warnings" in status)
+    status = retained(broker, "streamclust/_status/main")
+    assert ["QoS 0" in each for each in status.pop("warnings", [])] == ([] if settings else [True])
+    assert status == ONLINE
 
     assert daemon.stop() == 0
     assert retained(broker, "streamclust/_status/main") == OFFLINE
