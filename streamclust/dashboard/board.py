@@ -31,6 +31,7 @@ class StreamActivity:
     usable_speakers: int = 0
     heard: float | None = None  # when its last segment came, since the start
     traffic: Counter[int] = field(default_factory=Counter)  # recent segments, by the minute
+    first_labelled: str | None = None  # since the start
     last_labelled: str | None = None
     estimates: deque[Point] = field(default_factory=lambda: deque(maxlen=MAX_ESTIMATES))
     # Each with the id that it came after.
@@ -90,10 +91,13 @@ class Board:
     def turns(self, snapshot: Snapshot, has_audio: Callable[[str], bool]) -> list[DrawnTurn]:
         """The window, with the recent unlabelled segments where they came."""
         following: dict[str | None, list[DrawnTurn]] = {}
-        for after, turn in self.activities.get(snapshot.stream, StreamActivity()).unlabelled.values():
+        activity = self.activities.get(snapshot.stream, StreamActivity())
+        for after, turn in activity.unlabelled.values():
             following.setdefault(after, []).append(turn)
         turns = []
         for id, started, duration, speaker, _ in snapshot.window:
+            if id == activity.first_labelled:
+                turns += following.pop(None, [])
             clip = self.clips.find(snapshot.stream, id)
             turns.append(
                 DrawnTurn.of(clip.label, speaker) if clip else DrawnTurn(id, started, duration, speaker)
@@ -112,7 +116,7 @@ class Board:
         activity.note_segment()
         activity.unlabelled.pop(label.id, None)
         if label.status == "labelled":
-            activity.last_labelled = label.id
+            activity.first_labelled, activity.last_labelled = activity.first_labelled or label.id, label.id
         elif label.status != "duplicate":
             turn = DrawnTurn.of(label, None)
             turn.time = turn.time or time.time()

@@ -124,6 +124,7 @@ class BrokerSession:
             )
             async with background(*chores):
                 await self._report(connection, acks)
+                await wait_at_most(_GOODBYE_SECONDS, self._publisher.emptied())  # or labels would go twice
             log.warning(
                 "the backlog was full: connecting again for the messages that were left to the broker"
             )
