@@ -10,7 +10,7 @@ import numpy as np
 
 from streamclust.arrays import Samples
 from streamclust.audio.limits import MAX_SECONDS, SAMPLE_RATE
-from streamclust.errors import InputError, StreamclustError
+from streamclust.errors import InputError, MissingExtraError
 from streamclust.stream.segment import Segment
 
 COLLAR_SECONDS = 0.25  # on each side of a reference's boundary, as in NIST's scoring
@@ -89,7 +89,7 @@ def error_rates(reference: Iterable[Span], found: Iterable[Span]) -> dict[str, f
         from pyannote.core import Segment as Stretch
         from pyannote.metrics.diarization import DiarizationErrorRate
     except ImportError as error:
-        raise StreamclustError('scoring needs an extra: pip install ".[score]"') from error
+        raise MissingExtraError("scoring", "score") from error
     truth, ours = (
         Annotation.from_records(
             (Stretch(start, end), track, who) for track, (start, end, who) in enumerate(spans)

@@ -62,6 +62,15 @@ class Job:
         clustering = self._assess(scorer, shown, method)
         return self._verified(match, clustering, {id for id, each in self.speakers.items() if each.called})
 
+    def answered_pairs(self) -> list[tuple[list[int], bool | None]]:
+        """The answers whose two turns are both still there, each with their places among the turns."""
+        places = {turn.sequence: place for place, turn in enumerate(self.turns)} if self.answers else {}
+        return [
+            ([places[sequence] for sequence in answer.turns], answer.same)
+            for answer in self.answers
+            if places.keys() >= {*answer.turns}
+        ]
+
     def _identified(self, clustering: ClusteringResult) -> "JobResult":
         same_voice = partial(self.model.backend.plda.same_voice, clustering.scorer.window.adaptation)
         names, labels = self._claims(clustering).names, clustering.labels.tolist()
@@ -71,13 +80,7 @@ class Job:
 
     def _keep_answers(self, match: Match) -> None:
         """Two turns that would be parted or joined against a user's answer stay with their speakers."""
-        places = {turn.sequence: place for place, turn in enumerate(self.turns)} if self.answers else {}
-        pairs = [
-            ([places[sequence] for sequence in answer.turns], answer.same)
-            for answer in self.answers
-            if answer.same is not None and places.keys() >= {*answer.turns}
-        ]
-        if not pairs:
+        if not (pairs := [(pair, same) for pair, same in self.answered_pairs() if same is not None]):
             return
         before = self._shown(Match({turn.id: turn.speaker for turn in self.turns}))
         standing = [(pair, same) for pair, same in pairs if same == (before[pair[0]] == before[pair[1]])]

@@ -23,17 +23,16 @@ _LEAST_GAIN = 0.05  # in turns: a question that promises less is not worth a use
 
 def question(job: Job, among: Collection[str] | None = None) -> Question | None:
     """The pair whose answer should raise K most, of the turns with the ids `among`. It can run anywhere."""
-    turns, places = job.turns, {turn.sequence: place for place, turn in enumerate(job.turns)}
+    turns = job.turns
     if len(turns) < 2:
         return None
     labels = numbered(job.speakers[turn.speaker].merged_into or turn.speaker for turn in turns)
     askable, apart = np.array([among is None or turn.id in among for turn in turns]), set()
     settled = np.array([turn.pinned for turn in turns])
-    for each in (each for each in job.answers if places.keys() >= {*each.turns}):
-        pair = [places[sequence] for sequence in each.turns]
-        if each.same is None:
+    for pair, same in job.answered_pairs():
+        if same is None:
             askable[pair] = False
-        elif each.same:
+        elif same:
             settled[pair] |= labels[pair[0]] == labels[pair[1]]
         else:
             apart |= {tuple(labels[pair].tolist()), tuple(labels[pair[::-1]].tolist())}

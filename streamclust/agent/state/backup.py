@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from streamclust.agent.state.model_copy import COPY_NAME
-from streamclust.agent.state.schema import DATABASE, check
+from streamclust.agent.state.schema import DATABASE, check, read_only
 from streamclust.errors import StateError, StreamclustError
 from streamclust.model.folder import ARRAYS, CARD, MANIFEST, NETWORK, load_model
 
@@ -27,9 +27,7 @@ def back_up(folder: Path, file: Path) -> None:
         copy.touch(mode=0o600)
         draft.touch(mode=0o600)
         try:
-            with closing(
-                sqlite3.connect(f"{(folder / DATABASE).absolute().as_uri()}?mode=ro", uri=True)
-            ) as live:
+            with read_only(folder / DATABASE) as live:
                 live.execute("VACUUM INTO ?", (str(copy),))  # it leaves out what was deleted
             model = _model_of(copy)
         except sqlite3.Error as error:

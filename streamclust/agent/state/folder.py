@@ -16,7 +16,8 @@ from streamclust.errors import StateError
 from streamclust.model.folder import load_model
 from streamclust.model.model import Model
 
-_OUR_NAMES = re.compile(rf"lock|state\.db(-wal|-shm)?|{COPY_NAME.pattern}")
+# `working` is a file that 0.1.0 leaves.
+_OUR_NAMES = re.compile(rf"lock|working|state\.db(-wal|-shm)?|{COPY_NAME.pattern}")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,6 @@ def open_state(
     with ExitStack() as stack:
         _lock(stack.enter_context(_private_file(folder / "lock")), folder)
         database = stack.enter_context(closing(Database(connect(folder / DATABASE), history_turns)))
-        (folder / "working").unlink(missing_ok=True)  # 0.1.0 noted in it the messages in hand
         _restrict(folder)
         yield State(database, adopt_model(folder, database, model_folder))
 

@@ -102,7 +102,7 @@ def _create(path: Path) -> None:
 def check(path: Path) -> None:
     if path.stat().st_size == 0:
         raise damaged(path, "it is empty")
-    with _read_only(path) as connection, ThreadPoolExecutor(1) as beside:
+    with read_only(path) as connection, ThreadPoolExecutor(1) as beside:
         if connection.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
             raise StateError(f"{path} is not a database of streamclust: choose another --state")
         (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -118,13 +118,13 @@ def check(path: Path) -> None:
 
 
 def _check_pages(path: Path) -> None:
-    with _read_only(path) as connection:
+    with read_only(path) as connection:
         (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
     if verdict != "ok":
         raise damaged(path, verdict.splitlines()[-1])
 
 
-def _read_only(path: Path) -> closing[sqlite3.Connection]:
+def read_only(path: Path) -> closing[sqlite3.Connection]:
     return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
 
 

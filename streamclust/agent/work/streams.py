@@ -87,12 +87,12 @@ class LiveStreams:
 
     def save_memory(self) -> None:
         """Past the bound, some streams read their segments anew for each re-clustering: the fullest first."""
-        sheddable = [live.stream for live in self if not live.clustering]
         excess = sum(live.stream.rows_in_memory for live in self) - MAX_ROWS
-        for stream in sorted(sheddable, key=lambda each: -each.rows_in_memory) if excess > 0 else ():
-            if excess > 0:
-                excess -= stream.rows_in_memory
-                stream.shed()
+        sheddable = [live.stream for live in self if not live.clustering]
+        while excess > 0 and sheddable:
+            sheddable.remove(fullest := max(sheddable, key=lambda each: each.rows_in_memory))
+            excess -= fullest.rows_in_memory
+            fullest.shed()
 
     def take_displaced(self) -> set[str]:
         """The streams that had to make way before their clustering, since the last call."""
