@@ -1,4 +1,4 @@
-"""Names for the array types that pass between the packages."""
+"""The array types that pass between the packages, and two ways round numpy's quirks."""
 
 from typing import Any, TypeAlias
 
@@ -12,3 +12,8 @@ Samples: TypeAlias = Floats  # mono, full scale at 1, at audio.limits.SAMPLE_RAT
 
 # OpenBLAS's float32 kernels for some processors raise the "invalid" flag on products that are right.
 quiet_products = np.errstate(invalid="ignore")
+
+
+def raise_to(values: Floats, floor: float) -> Floats:
+    """In place. numpy's `maximum` takes three times as long against a single number."""
+    return values.clip(floor, np.inf, out=values)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from streamclust.arrays import Floats
+from streamclust.arrays import Floats, raise_to
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,6 @@ class Mlp:
         rows = inputs.reshape(-1, inputs.shape[-1])  # or numpy would make many small products
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             rows = rows @ weights
-            np.maximum(np.add(rows, bias, out=rows), 0, out=rows)
+            raise_to(np.add(rows, bias, out=rows), 0)
         odds: Floats = rows @ self.weights[-1] + self.biases[-1]
         return odds.reshape(*inputs.shape[:-1], odds.shape[1])

@@ -60,8 +60,6 @@ def decode_chunks(file: BinaryIO, on_gap: Callable[[float, Gap], None] | None = 
                 for left in range(length, 0, -_CHUNK_SAMPLES):
                     yield np.zeros(min(left, _CHUNK_SAMPLES), np.float32)
                 continue
-            if not np.isfinite(chunk).all():
-                raise AudioError("the audio holds samples that are not finite numbers")
             count += len(chunk)
             yield chunk
     except (av.FFmpegError, ValueError, OSError) as error:
@@ -100,7 +98,7 @@ def _converted(frames: Iterator[av.AudioFrame | Gap]) -> Iterator[Samples | Gap]
             for each in resampler.resample(frame):
                 yield _mono(each)
         else:
-            yield frame.to_ndarray()[0] * _STEP
+            yield np.frombuffer(frame.planes[0], np.int16, frame.samples) * _STEP
     yield from _flushed(resampler)
 
 
@@ -122,15 +120,12 @@ def _flushed(resampler: av.AudioResampler | None) -> list[Samples]:
 
 def _mono(frame: av.AudioFrame) -> Samples:
     """FFmpeg's own mix leaves out some channels, and lets one that was wired in reverse cancel another."""
-    channels: list[Samples] = [
-        *frame.to_ndarray().astype(np.float32, copy=False).reshape(frame.samples, -1).T
-    ]
-    mix, *others = channels
-    if not others:
-        return mix
+    mix, *others = frame.to_ndarray().astype(np.float32, copy=False).reshape(frame.samples, -1).T
     with np.errstate(all="ignore"):  # a silent channel has no correlation
         for channel in others:
             inverted = len(mix) > 1 and np.corrcoef(mix, channel)[0, 1] < _INVERTED
             mix = mix - channel if inverted else mix + channel
+    if not np.isfinite(mix).all():
+        raise AudioError("the audio holds samples that are not finite numbers")
     scaled: Samples = mix * np.float32((1 + len(others)) ** -0.5)
     return scaled

@@ -73,9 +73,8 @@ def without_offset(samples: Samples) -> Samples:
 
 def deltas(rows: Floats, reach: int) -> Floats:
     """The slope of each column over `reach` frames either side."""
-    steps = range(1, reach + 1)
-    slopes: Floats = np.add.reduce([step * change(rows, step) for step in steps])
-    return slopes / sum(2 * step**2 for step in steps)
+    steps = np.arange(-reach, reach + 1)
+    return ndimage.correlate1d(rows, steps / (steps @ steps), axis=0, mode="nearest")
 
 
 def change(rows: Floats, reach: int) -> Floats:

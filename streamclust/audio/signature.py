@@ -50,8 +50,9 @@ def sign(samples: Samples) -> bytes:
     frames = spectra(samples[: MAX_SECONDS * SAMPLE_RATE], _TAPER, FRAME, HOP, early=FRAME // 4)[:-1]
     if len(frames) <= STEP:
         return b""
-    bins = np.abs(frames[:, FIRST_BIN : FIRST_BIN + 2 * (CELLS + 1)])
-    slopes = np.diff(np.hypot(bins[:, ::2], bins[:, 1::2]))
+    powers = np.abs(frames[:, FIRST_BIN : FIRST_BIN + 2 * (CELLS + 1)]) ** 2
+    cells = np.sqrt(powers[:, ::2] + powers[:, 1::2])
+    slopes = cells[:, 1:] - cells[:, :-1]
     moves = slopes[STEP:] - slopes[:-STEP]
     sizes = np.sort(np.abs(moves))
     medians = sizes[:, CELLS // 2 - 1]
@@ -118,7 +119,7 @@ def _sketch(signature: bytes) -> Words:
     """For pairs of cells, whether one mostly moves with or against what the other did a little earlier."""
     bits = np.unpackbits(np.frombuffer(signature, np.uint8)).reshape(-1, 2, CELLS).astype(np.float32)
     moves = bits[:, 0] - bits[:, 1]
-    together = moves[SKETCH_LAG:, :: CELLS // SKETCH_WORDS].T @ moves[:-SKETCH_LAG]
+    together = moves[SKETCH_LAG:, :: CELLS // SKETCH_WORDS].T.copy() @ moves[:-SKETCH_LAG]
     bar = together.std() / 2
     return _words(together > bar, together < -bar)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from streamclust.arrays import Flags, Floats
+from streamclust.arrays import Flags, Floats, raise_to
 from streamclust.audio.features import Frames, change
 from streamclust.mlp import Mlp
 
@@ -29,23 +29,20 @@ class SpeechDetector:
 def cues(frames: Frames) -> Floats:
     """What tells speech from other sounds, in terms that do not depend on the level."""
     energy = frames.cepstra[:, 0]
-    shape = np.maximum(frames.log_mel - energy[:, None], -_FLOOR)
-    bands = (shape[:, ::2] + shape[:, 1::2]) / 2
-    local = np.column_stack(
+    # Each cue is a row until the end: numpy is slow to sum and to join short rows.
+    shape = raise_to(np.subtract(frames.log_mel.T, energy, order="C"), -_FLOOR)
+    bands = (shape[::2] + shape[1::2]) / 2
+    local = np.array(
         [
             frames.periodicity,
             frames.tonality,
-            shape.max(axis=1),
+            shape.max(axis=0),
             np.minimum(np.abs(change(frames.log_pitch, 1)), 0.2),
             np.minimum(np.abs(change(energy, 2)), 3),
-            *(np.abs(change(bands, reach)).mean(axis=1) for reach in (1, 4)),
+            *(np.abs(change(bands.T, reach)).sum(axis=1) / len(bands) for reach in (1, 4)),
         ]
     )
-    nearby_bands = ndimage.uniform_filter1d(bands, 41, axis=0)
-    contrasts = [
-        np.minimum(np.abs(extreme(energy, span) - energy), _FLOOR)
-        for span in (9, 31, 121)
-        for extreme in (ndimage.maximum_filter1d, ndimage.minimum_filter1d)
-    ]
-    trends = [ndimage.uniform_filter1d(local, span, axis=0) for span in (7, 31, 101)]
-    return np.column_stack([bands, nearby_bands, local, *trends, *contrasts])
+    both_ways = np.array([energy, -energy])
+    contrasts = [(ndimage.maximum_filter1d(both_ways, span) - both_ways).clip(0, _FLOOR) for span in (9, 31, 121)]
+    trends = [ndimage.uniform_filter1d(local, span) for span in (7, 31, 101)]
+    return np.concatenate([bands, ndimage.uniform_filter1d(bands, 41), local, *trends, *contrasts]).T

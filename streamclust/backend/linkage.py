@@ -68,7 +68,7 @@ def compare(
     rows, own, whole = np.arange(len(pieces.tallies)), summary(pieces.tallies), summary(clusters.tallies)
     own_sums, sums = (directions_of(each.tallies)[:, 0] for each in (pieces, clusters))
     own_lengths = _lengths(own)[:, 0]
-    cosines = own_sums @ (sums / _lengths(whole)[:, :1]).T / own_lengths[:, None]
+    cosines = own_sums @ sums.T / (own_lengths[:, None] * _lengths(whole)[:, 0])
     if homes is not None:
         remainders = clusters.tallies[homes] - pieces.tallies
         rest = summary(remainders)
@@ -91,11 +91,14 @@ def compare(
     total = clusters.tallies[:, Column.COUNT].sum()
 
     with_anybody = contacts.radio_pairs.sum(axis=1, keepdims=True)
-    columns = at_home, np.full_like(near, homes is None), _lag(near.clip(-0.5))
+    columns = at_home, np.full_like(near, homes is None), _lag(np.maximum(near, -0.5))
+    groups = _group_features(
+        np.concatenate([own, other], axis=1), np.concatenate([pieces.radio_pairs[:, None], other_pairs], axis=1)
+    )
     blocks = [
         _voice_features(own, other, across),
-        _group_features(own, pieces.radio_pairs[:, None]),
-        _group_features(other, other_pairs),
+        groups[:, :1],
+        groups[:, 1:],
         *(
             each[..., None]
             for each in (*columns, *_radio_features(own, other, on_radio, with_anybody, total))
@@ -153,8 +156,9 @@ def _group_features(summaries: Floats, radio_pairs: Floats) -> Floats:
 def _lag(near: Floats) -> Floats:
     """How far each candidate lies behind the best other one. A lead counts for little: with no rival in
     sight, a stranger is still a stranger."""
-    slots = np.arange(near.shape[1])
-    rivals: Floats = np.where(slots[:, None] == slots, -0.5, near[:, None]).max(axis=2)
+    ranked = np.sort(near, axis=1)
+    best, second = ranked[:, -1:], ranked[:, -2:-1] if near.shape[1] > 1 else -0.5
+    rivals: Floats = np.where(near == best, second, best)
     return np.maximum(rivals - near, -0.05)
 
 
@@ -183,13 +187,14 @@ def _link_features(
     link_strengths: Floats,
 ) -> Floats:
     """Links of each kind between the two beyond chance, as a ratio and a share, times their strength."""
-    links, slots = np.nonzero(candidates[contacts.pieces] == contacts.clusters[:, None])
-    cells = (contacts.pieces[links] * candidates.shape[1] + slots) * len(Link) + contacts.kinds[links]
-    counts = np.bincount(cells, minlength=candidates.size * len(Link)).reshape(*candidates.shape, -1)
-    every = np.bincount(contacts.pieces * len(Link) + contacts.kinds, minlength=len(candidates) * len(Link))
-    by_chance = every.reshape(len(candidates), 1, -1) * (other_sizes / total)[..., None]
+    pieces, others = candidates.shape  # the slot after the candidates' is for all other clusters
+    slots = np.full(contacts.radio_pairs.shape, others, np.int8)
+    slots[np.arange(pieces)[:, None], candidates] = np.arange(others)
+    cells = (contacts.pieces * (others + 1) + slots[contacts.pieces, contacts.clusters]) * len(Link)
+    every = np.bincount(cells + contacts.kinds, minlength=pieces * (others + 1) * len(Link))
+    every = every.reshape(pieces, others + 1, -1)
+    counts, by_chance = every[:, :-1], every.sum(axis=1, keepdims=True) * (other_sizes / total)[..., None]
     ratios = np.log((counts + 0.5) / (by_chance + 0.5)).clip(-2, 2)
     shares = (counts - by_chance) / np.minimum(sizes, other_sizes)[..., None]
-    return np.concatenate(
-        [each * link_strengths.clip(-0.3, 0.3) for each in (ratios, shares.clip(-2, 2))], axis=-1
-    )
+    strengths = link_strengths.clip(-0.3, 0.3)
+    return np.concatenate([ratios * strengths, shares.clip(-2, 2) * strengths], axis=-1)

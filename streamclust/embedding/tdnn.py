@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 from scipy import special
 
-from streamclust.arrays import Floats, Indices, quiet_products
+from streamclust.arrays import Floats, Indices, quiet_products, raise_to
 from streamclust.embedding.embedder import Embedding, SegmentStats
 from streamclust.embedding.geometry import unit_length
 
@@ -18,13 +19,13 @@ _CUT_STEP = 10  # strides between the places at which a change of voice is looke
 _INNER_STEP = 3  # of those places, between the ones at which an interruption may begin or end
 _SHORTEST_SIDE = 35  # strides of speech, 0.7 s
 # The cosine distance, scaled to sides of 2 s, that marks a place worth a closer look.
-_CHANGE_DISTANCE = 0.33
+_CHANGE_DISTANCE = 0.38
 POWER_FLOOR = 1e-4  # of a band, against the mean: what lies further down is the channel's, not the voice's
 
 
 def log_bands(power: Floats) -> Floats:
-    """The network's input, from (..., frames, bands). Only the level is normalised."""
-    inputs: Floats = np.log(power / power.mean(axis=(-2, -1), keepdims=True) + POWER_FLOOR) / 3 + 1
+    """The network's input, from (frames, bands). Only the level is normalised."""
+    inputs: Floats = np.log(power / power.mean() + POWER_FLOOR) / 3 + 1
     return inputs
 
 
@@ -39,8 +40,7 @@ class Affine:
         return result
 
     def rectified(self, rows: Floats) -> Floats:
-        result = self(rows)
-        return np.maximum(result, 0, out=result)
+        return raise_to(self(rows), 0)
 
     def then(self, other: "Affine") -> "Affine":
         return Affine(self.weights @ other.weights, other(self.bias))
@@ -58,11 +58,15 @@ class ResidualBlock:
 
     def __call__(self, rows: Floats, dilation: int) -> Floats:
         narrow = self.taps.rectified(_neighbours(self.narrow.rectified(rows), dilation))
-        gate = special.expit(self.excite(self.squeeze.rectified(self.widen(narrow.mean(axis=0)))))
+        gate = special.expit(self.excite(self._squeeze_narrow.rectified(narrow.sum(axis=0) / len(rows))))
         change = self.widen(narrow)
         change *= gate
         change += rows
-        return np.maximum(change, 0, out=change)
+        return raise_to(change, 0)
+
+    @cached_property
+    def _squeeze_narrow(self) -> Affine:
+        return self.widen.then(self.squeeze)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +96,7 @@ class Tdnn:
         starts, stops = pairs[cuts[pairs[:, 1]] - cuts[pairs[:, 0]] >= _SHORTEST_SIDE].T
         sides = np.vstack([moments[:-1], moments[stops] - moments[starts]])
         lengths = np.append(cuts, cuts[stops] - cuts[starts])
-        vectors = unit_length(self.pool(np.vstack([sides, moments[-1], moments[-1] - sides]).clip(1e-20)))
+        vectors = unit_length(self.pool(raise_to(np.vstack([sides, moments[-1], moments[-1] - sides]), 1e-20)))
         whole = vectors[len(sides)]
         distances = 1 - np.vecdot(vectors[: len(sides)], vectors[len(sides) + 1 :])
         # Short sides lie further apart by chance.
@@ -108,13 +112,14 @@ class Tdnn:
             rows = block(rows, dilation)
         scores, wide = self.attention(rows)[:, 0], self.spread.rectified(rows)
         weights = (np.arange(len(rows)) < ends[:, None]) * np.exp(np.maximum(scores - scores.max(), -10))
-        return np.hstack([weights @ wide, weights @ (wide * wide), weights.sum(axis=1, keepdims=True)])
+        sums = weights @ wide, weights @ np.square(wide, out=wide), weights.sum(axis=1, keepdims=True)
+        return np.concatenate(sums, axis=1)
 
     def pool(self, moments: Floats) -> Floats:
         """An embedding for each row of moments, from their mean and deviation."""
         size = moments.shape[1] // 2
         pooled = moments[:, :-1] / moments[:, -1:]
-        pooled[:, size:] = np.sqrt(np.maximum(pooled[:, size:] - pooled[:, :size] ** 2, 0) + VARIANCE_FLOOR)
+        pooled[:, size:] = np.sqrt(raise_to(pooled[:, size:] - pooled[:, :size] ** 2, 0) + VARIANCE_FLOOR)
         return self.exit(pooled)
 
 

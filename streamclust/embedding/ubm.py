@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Floats, Indices, raise_to
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,22 +16,20 @@ class Ubm:
 
     def posteriors(self, rows: Floats) -> tuple[Floats, float]:
         """Each Gaussian's share of each row, and the rows' total log likelihood less its constant."""
-        slopes, constants = self._quadratic_form
-        shares = np.hstack([rows, rows * rows]) @ slopes
-        shares += constants
-        best = shares.max(axis=1, keepdims=True)
+        # With a row for each Gaussian, numpy's sums and maxima run along many frames at once.
+        shares = self._quadratic_form @ np.concatenate([rows, rows * rows, np.ones_like(rows[:, :1])], axis=1).T
+        best = shares.max(axis=0)
         shares -= best
         # The floor keeps denormal numbers, which are very slow, out of the products that follow.
-        np.exp(np.maximum(shares, -30, out=shares), out=shares)
-        total = shares.sum(axis=1, keepdims=True)
-        shares /= total
-        return shares, float(np.sum(best + np.log(total)))
+        total = np.exp(raise_to(shares, -30), out=shares).sum(axis=0)
+        shares *= 1 / total
+        return shares.T, float((best + np.log(total)).sum())
 
     @cached_property
-    def _quadratic_form(self) -> tuple[Floats, Floats]:
+    def _quadratic_form(self) -> Floats:
         precisions = self.deviations**-2
         constants = np.log(self.weights) - np.sum(np.log(self.deviations) + self.means**2 * precisions / 2, 1)
-        return np.hstack([self.means * precisions, -precisions / 2]).T.copy(), constants
+        return np.column_stack([self.means * precisions, -precisions / 2, constants])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +60,7 @@ class Background:
 
     def statistics(self, rows: Floats) -> Statistics:
         shares, log_likelihood = self.ubm.posteriors(rows.take(self.choosing, axis=1))
-        counts = shares.sum(axis=0)
-        offsets = (shares.T @ rows).take(self.measured, axis=1) - counts[:, None] * self.means
+        counts = np.ones_like(rows[:, 0]) @ shares
+        offsets = shares.T @ rows.take(self.measured, axis=1)
+        offsets -= counts[:, None] * self.means
         return Statistics(counts, offsets, log_likelihood)
