@@ -1,4 +1,4 @@
-"""The array types that pass between the packages, and two ways round numpy's quirks."""
+"""The array types that pass between the packages, and ways round numpy's quirks."""
 
 from typing import Any, TypeAlias
 
@@ -17,3 +17,8 @@ quiet_products = np.errstate(invalid="ignore")
 def raise_to(values: Floats, floor: float) -> Floats:
     """In place. numpy's `maximum` takes three times as long against a single number."""
     return values.clip(floor, np.inf, out=values)
+
+
+def row_sums(rows: Floats) -> Floats:
+    """Along the last axis, where a product with ones is several times quicker than a sum."""
+    return rows @ np.ones(rows.shape[-1], rows.dtype)

@@ -9,7 +9,7 @@ import python_speech_features
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from streamclust.arrays import Floats, Samples
+from streamclust.arrays import Floats, Samples, row_sums
 from streamclust.audio.limits import SAMPLE_RATE
 
 HOP = 80  # samples: 10 ms
@@ -59,7 +59,7 @@ def analyse(samples: Samples, front_end: FrontEnd) -> Frames:
     power /= front_end.fft_size
     log_mel = np.log(power @ filter_bank + _SILENCE)
     cepstra = log_mel @ cosines
-    cepstra[:, 0] = np.log(power.sum(axis=1) + _SILENCE)
+    cepstra[:, 0] = np.log(row_sums(power) + _SILENCE)
     tonality = np.log(power.max(axis=1) + _SILENCE) - cepstra[:, 0]
     early = (_PITCH_WINDOW - len(window)) // 2
     narrowband = np.abs(spectra(samples, _pitch_transform()[0], _PITCH_FFT, early=early))
@@ -100,7 +100,7 @@ def spectra(
 def _pitch(narrowband: Floats) -> tuple[Floats, Floats]:
     """Match the spectrum's ripple to harmonic combs, which works when a radio has cut the fundamental."""
     loudness = np.sqrt(narrowband[:, _PITCH_BINS])
-    match = loudness @ _pitch_transform()[1] / (loudness.sum(axis=1, keepdims=True) + 1e-6)
+    match = loudness @ _pitch_transform()[1] / (row_sums(loudness)[:, None] + 1e-6)
     match = np.concatenate([match[:1], match, match[-1:]])
     match = match[:-2] + match[1:-1] + match[2:]
     best = match.argmax(axis=1)

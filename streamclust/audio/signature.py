@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from streamclust.arrays import Floats, Samples
+from streamclust.arrays import Floats, Samples, row_sums
 from streamclust.audio.features import spectra
 from streamclust.audio.limits import SAMPLE_RATE
 
@@ -109,7 +109,7 @@ class SignatureIndex:
         entries, sketch = np.frombuffer(self._packed, _ENTRY), _sketch(signature)
         rows = np.flatnonzero(np.abs(entries["frames"] - len(signature) // 8) <= MAX_SHIFT)
         agreements = _agreement(entries["sketch"][rows], sketch)
-        cosines = agreements @ np.ones(SKETCH_WORDS, np.float32) / (entries["norm"][rows] * _norm(sketch))
+        cosines = row_sums(agreements.astype(np.float32)) / (entries["norm"][rows] * _norm(sketch))
         alike = np.flatnonzero(cosines >= SKETCH_COSINE)
         return [self._keys[row] for row in rows[alike[np.argsort(-cosines[alike])[:SHORTLIST]]]]
 

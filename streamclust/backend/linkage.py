@@ -115,13 +115,17 @@ def compare(
 def _shortlist(cosines: Floats, contacts: Contacts, homes: Indices | None) -> Indices:
     if cosines.shape[1] <= CANDIDATES:
         return np.tile(np.arange(cosines.shape[1]), (len(cosines), 1))
-    merit = cosines.copy()
+    merit, rows = cosines.copy(), np.arange(len(cosines))
     bonus = SHORTLIST_BONUS[contacts.kinds]
     linked = contacts.pieces * cosines.shape[1] + contacts.clusters  # `at` is quick only in one dimension
     np.maximum.at(merit.ravel(), linked, cosines.take(linked) + bonus)
     if homes is not None:
-        merit[np.arange(len(homes)), homes] = np.where(cosines[np.arange(len(homes)), homes] > _ABSENT, 9, -9)
-    return np.argpartition(merit, -CANDIDATES, axis=1)[:, -CANDIDATES:]
+        merit[rows, homes] = np.where(cosines[rows, homes] > _ABSENT, 9, -9)
+    candidates = np.empty((len(merit), CANDIDATES), int)
+    for best in candidates.T:  # several times quicker than a partition
+        best[:] = merit.argmax(axis=1)
+        merit[rows, best] = -np.inf
+    return candidates
 
 
 def _lengths(summaries: Floats) -> Floats:

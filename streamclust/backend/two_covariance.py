@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.arrays import Floats, Indices
+from streamclust.arrays import Floats, Indices, row_sums
 from streamclust.embedding.geometry import sum_by_cluster
 
 # However long someone talks, their average stays this far from their voice: another day, another
@@ -128,8 +128,7 @@ class TwoCovariancePlda:
 
 
 def _log_product(factors: Floats) -> Floats:
-    """Along the last axis, where a product with ones is several times quicker than a sum."""
-    return np.log(factors) @ np.ones(factors.shape[-1], factors.dtype)
+    return row_sums(np.log(factors))
 
 
 def stepped(stats: SufficientStats) -> SufficientStats:

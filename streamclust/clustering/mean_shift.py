@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from streamclust.arrays import Floats, Indices
 from streamclust.backend.scorer import Scorer
@@ -106,7 +105,7 @@ def merge_modes(modes: Floats, distance: float) -> Indices:
     """Any two modes closer than `distance`, the paper's Th2, share a cluster."""
     distinct, copies = _distinct(modes)
     close = [sparse.csr_array(squared_distances(rows, distinct) < distance**2) for rows in _blocks(distinct)]
-    labels: Indices = connected_components(sparse.vstack(close, "csr"), directed=False)[1][copies]
+    labels: Indices = sparse.csgraph.connected_components(sparse.vstack(close, "csr"), directed=False)[1][copies]
     return labels
 
 

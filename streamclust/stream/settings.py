@@ -14,7 +14,7 @@ class StreamSettings:
     method: Method = Method.AUTO
     window: int = 2500  # segments that are re-clustered
     min_k: float = DEFAULT_MIN_K  # the K that a usable window very likely reaches
-    growth: float = 0.1  # share of the window that must be new before a re-clustering is due
+    growth: float = 0.2  # share of the window that must be new before a re-clustering is due
     gallery: int = 500  # unnamed voices remembered after their segments have left the window
     forget_after_days: float = 30.0  # of silence, after which an unnamed voice expires; inf for never
     min_match: float = 0.65  # the probability from which a voice is verified as a person or a named speaker
