@@ -98,7 +98,7 @@ def _converted(frames: Iterator[av.AudioFrame | Gap]) -> Iterator[Samples | Gap]
             for each in resampler.resample(frame):
                 yield _mono(each)
         else:
-            yield np.frombuffer(frame.planes[0], np.int16, frame.samples) * _STEP
+            yield np.frombuffer(memoryview(frame.planes[0]), np.int16, frame.samples) * _STEP
     yield from _flushed(resampler)
 
 

@@ -43,6 +43,8 @@ def cues(frames: Frames) -> Floats:
         ]
     )
     both_ways = np.array([energy, -energy])
-    contrasts = [(ndimage.maximum_filter1d(both_ways, span) - both_ways).clip(0, _FLOOR) for span in (9, 31, 121)]
+    contrasts = [
+        (ndimage.maximum_filter1d(both_ways, span) - both_ways).clip(0, _FLOOR) for span in (9, 31, 121)
+    ]
     trends = [ndimage.uniform_filter1d(local, span) for span in (7, 31, 101)]
     return np.concatenate([bands, ndimage.uniform_filter1d(bands, 41), local, *trends, *contrasts]).T

@@ -93,7 +93,8 @@ def compare(
     with_anybody = contacts.radio_pairs.sum(axis=1, keepdims=True)
     columns = at_home, np.full_like(near, homes is None), _lag(np.maximum(near, -0.5))
     groups = _group_features(
-        np.concatenate([own, other], axis=1), np.concatenate([pieces.radio_pairs[:, None], other_pairs], axis=1)
+        np.concatenate([own, other], axis=1),
+        np.concatenate([pieces.radio_pairs[:, None], other_pairs], axis=1),
     )
     blocks = [
         _voice_features(own, other, across),

@@ -96,7 +96,9 @@ class Tdnn:
         starts, stops = pairs[cuts[pairs[:, 1]] - cuts[pairs[:, 0]] >= _SHORTEST_SIDE].T
         sides = np.vstack([moments[:-1], moments[stops] - moments[starts]])
         lengths = np.append(cuts, cuts[stops] - cuts[starts])
-        vectors = unit_length(self.pool(raise_to(np.vstack([sides, moments[-1], moments[-1] - sides]), 1e-20)))
+        vectors = unit_length(
+            self.pool(raise_to(np.vstack([sides, moments[-1], moments[-1] - sides]), 1e-20))
+        )
         whole = vectors[len(sides)]
         distances = 1 - np.vecdot(vectors[: len(sides)], vectors[len(sides) + 1 :])
         # Short sides lie further apart by chance.

@@ -17,7 +17,9 @@ class Ubm:
     def posteriors(self, rows: Floats) -> tuple[Floats, float]:
         """Each Gaussian's share of each row, and the rows' total log likelihood less its constant."""
         # With a row for each Gaussian, numpy's sums and maxima run along many frames at once.
-        shares = self._quadratic_form @ np.concatenate([rows, rows * rows, np.ones_like(rows[:, :1])], axis=1).T
+        shares = (
+            self._quadratic_form @ np.concatenate([rows, rows * rows, np.ones_like(rows[:, :1])], axis=1).T
+        )
         best = shares.max(axis=0)
         shares -= best
         # The floor keeps denormal numbers, which are very slow, out of the products that follow.

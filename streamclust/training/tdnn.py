@@ -1,5 +1,7 @@
 """The time-delay network in PyTorch, and its way to numpy and back."""
 
+from dataclasses import fields
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -116,10 +118,10 @@ class TrainableTdnn(nn.Module):
     def load(self, start: tdnn.Tdnn, inputs: Tensor) -> None:
         """The reverse of `exported`. Each layer loads as the inputs reach it."""
         affines: dict[nn.Module, tdnn.Affine] = {
-            getattr(module, name): affine
+            getattr(module, field.name): affine
             for module, exported in zip([self, *self.blocks], [start, *start.blocks], strict=True)
-            for name, affine in vars(exported).items()
-            if isinstance(affine, tdnn.Affine)
+            for field in fields(exported)
+            if isinstance(affine := getattr(exported, field.name), tdnn.Affine)
         }
 
         def load_layer(layer: nn.Module, given: tuple[Tensor]) -> None:

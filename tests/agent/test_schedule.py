@@ -1,9 +1,11 @@
 import time
+from dataclasses import replace
 
-from streamclust import Stream
+from streamclust import Segment, Stream, load_model
 from streamclust.agent.settings import AgentSettings
 from streamclust.agent.work.schedule import Schedule
 from streamclust.agent.work.streams import LiveStream
+from streamclust.stream.frontend import embed_segments
 from tests.synthetic import turn_wav
 
 
@@ -15,8 +17,20 @@ def busy(waited):
 
 def test_one_stream_waits_for_its_deadline_but_a_crowd_starts_early_with_its_oldest():
     schedule, oldest = Schedule(AgentSettings()), busy(31)
-    assert schedule.next([oldest], hurry=False) is None
+    assert schedule.next([oldest], hurry=False) is None and not schedule.pressing
     assert schedule.next([*(busy(30) for _ in range(100)), oldest], hurry=False) is oldest
+    assert schedule.pressing
+
+
+def test_a_flood_is_clustered_before_an_older_stream():
+    flood, older = busy(1), busy(59)
+    (embedded,) = embed_segments(load_model().extractor, [Segment(turn_wav(1))])
+    for number in range(500):
+        assert Schedule(AgentSettings()).next([flood, older], hurry=False) is (
+            flood if number == 499 else older
+        )
+        segment = replace(embedded.segment, audio=b"%d" % number)
+        flood.stream.add(embedded._replace(segment=segment, signature=b""))
 
 
 def test_a_stream_whose_job_failed_neither_runs_nor_hurries_the_others():

@@ -33,8 +33,19 @@ _ECHO = "benchmark/echo/label"
 class Site:
     """A daemon, the recorder that sends to it and a subscriber who times the answers."""
 
-    def __init__(self, daemon: Daemon, subscriber: Subscriber, streams: Sequence[str], audio: list[bytes]):
-        """`audio` begins with the turns that no window holds."""
+    def __init__(
+        self,
+        daemon: Daemon,
+        subscriber: Subscriber,
+        flooder: Subscriber,
+        streams: Sequence[str],
+        audio: list[bytes],
+    ):
+        """`audio` begins with the turns that no window holds.
+
+        The flood has a connection of its own, or the timed segments would wait in the sender.
+        """
+        self._flooder = flooder
         self._daemon, self._subscriber, self._streams = daemon, subscriber, streams
         rng, fresh = np.random.default_rng(0), len(audio) - StreamSettings.window
         self._clips = {name: (audio[index] for index in rng.permutation(fresh)) for name in streams}
@@ -115,7 +126,7 @@ class Site:
             self._collect()
             while flood and self._flooded - self._flood_labels < FLOOD_WAITING:
                 self._flooded += 1
-                self._subscriber.publish(f"streamclust/flood/audio/{self._flooded}", next(self._flood))
+                self._flooder.publish(f"streamclust/flood/audio/{self._flooded}", next(self._flood))
             time.sleep(max(0, started + moment - time.monotonic()))
             if stream:
                 id = f"timed-{next(self._numbers)}"
@@ -172,8 +183,9 @@ def prepared_site(
                 clustering = past.clustering.model_copy(update={"stream": name}).to_json().encode()
                 state.database.commit(Batch(changes={name: {**records, CLUSTERING: clustering}}))
         subscriber = stack.enter_context(closing(Subscriber(broker, ["+/+/label", "+/+/clustering"])))
+        flooder = stack.enter_context(closing(Subscriber(broker, ["benchmark/nothing"])))
         done = 2 * StreamSettings.window % len(audio)
-        yield Site(daemon, subscriber, streams, audio[done:] + audio[:done]), broker
+        yield Site(daemon, subscriber, flooder, streams, audio[done:] + audio[:done]), broker
 
 
 def measure(speech: Path) -> Iterator[str]:

@@ -21,6 +21,7 @@ from streamclust.errors import BrokerError
 
 TOO_LARGE = "Packet too large"
 _HEADER_BYTES = 10  # of a PUBLISH, at most
+_MESSAGES_A_TURN = 64
 _ANSWER_SECONDS = 5.0  # for a broker to show that it speaks MQTT 5
 _Answer = TypeVar("_Answer")
 
@@ -35,7 +36,8 @@ class Connection:
     def __init__(
         self, client: Client, broker: BrokerSettings, on_message: Callable[[MQTTMessage], None]
     ) -> None:
-        self._client, self._broker = client, broker
+        self._client, self._broker, self._take = client, broker, on_message
+        self._received = 0
         self._loop = asyncio.get_running_loop()
         self._socket: socket.socket | None = None
         self._accepted: asyncio.Future[ReasonCode] = self._loop.create_future()
@@ -48,7 +50,7 @@ class Connection:
         self._in_flight = 2**16
         client.max_inflight_messages_set(0)  # the caller bounds them
         client.on_connect = self._on_connect
-        client.on_message = lambda _client, _data, message: on_message(message)
+        client.on_message = self._on_message
         client.on_publish = client.on_subscribe = client.on_unsubscribe = self._on_answer
 
     async def open(self) -> None:
@@ -132,7 +134,12 @@ class Connection:
             self._closed.set_result(None)
 
     def _read(self) -> None:
-        self._client.loop_read()
+        """paho reads one packet a call. In a burst, a turn of the loop for each holds up every stream."""
+        for _ in range(_MESSAGES_A_TURN):
+            before = self._received
+            self._client.loop_read()
+            if self._received == before:
+                break
         # Bytes that TLS has decrypted already do not make the socket readable.
         while isinstance(self._socket, ssl.SSLSocket) and self._socket.pending():
             self._client.loop_read()
@@ -169,6 +176,10 @@ class Connection:
         # Some are left for the status and the summaries, which are published beside the outbox.
         self._in_flight = max(1, getattr(limits, "ReceiveMaximum", self._in_flight) - 3)
         self._accepted.set_result(reason)
+
+    def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
+        self._received += 1
+        self._take(message)
 
     def _on_written(self, _client: Any, _data: Any, opened: Any) -> None:
         self._loop.remove_writer(opened)

@@ -2,8 +2,11 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Iterator
 
 from streamclust.agent.work.delivery import Delivery
+
+_FLOOD_LENGTH = 100  # of a lane, past which it waits for all shorter ones
 
 
 class _Lanes:
@@ -16,12 +19,15 @@ class _Lanes:
     def __len__(self) -> int:
         return self._count
 
+    def short(self) -> Iterator[str]:
+        return (name for name, lane in self.lanes.items() if len(lane) <= _FLOOD_LENGTH)
+
     def append(self, delivery: Delivery) -> None:
         self.lanes.setdefault(delivery.lane, deque()).append(delivery)
         self._count += 1
 
     def popleft(self) -> Delivery:
-        name = next(iter(self.lanes))
+        name = next(self.short(), next(iter(self.lanes)))
         lane = self.lanes.pop(name)
         delivery = lane.popleft()
         if lane:
@@ -32,7 +38,17 @@ class _Lanes:
 
 class FairQueue(asyncio.Queue[Delivery]):
     def _init(self, maxsize: int) -> None:  # as PriorityQueue and LifoQueue do
-        self._queue = _Lanes()
+        self._queue, self._arrived = _Lanes(), asyncio.Event()
+
+    def _put(self, item: Delivery) -> None:
+        self._queue.append(item)
+        self._arrived.set()
+
+    async def wait_out_floods(self) -> None:
+        """Return once the next delivery is not that of a flood."""
+        while next(self._queue.short(), None) is None and not self.empty():
+            self._arrived.clear()
+            await self._arrived.wait()
 
     @property
     def busy_lanes(self) -> int:

@@ -11,18 +11,20 @@ _FIRST_JOB_SECONDS = 0.3  # what a re-clustering is taken to last until some hav
 _SAFETY = 4  # times the mean: a wide search is slower, and streams that began together make it together
 _FULLEST = 0.9  # share of the allowed wait that the jobs are spread over, at most
 _PUBLISHING_SECONDS = 3.0
+_FLOOD_SEGMENTS = 500  # that wait in one stream: every label is held up while their turns are published
 
 
 class Schedule:
     def __init__(self, settings: AgentSettings) -> None:
         self._settings = settings
         self._job_seconds = _FIRST_JOB_SECONDS  # a running mean
+        self.pressing = False  # whether deadlines leave the jobs no pause
 
     def note_job(self, seconds: float) -> None:
         self._job_seconds += (seconds - self._job_seconds) / 20
 
     def next(self, streams: Iterable[LiveStream], hurry: bool) -> LiveStream | None:
-        """Of the streams that are due, the one that has waited longest."""
+        """Of the streams that are due, one that floods, or else the one that has waited longest."""
         now, settings = time.monotonic(), self._settings
         ready = (live for live in streams if live.not_before <= now)
         waiting = [(live.waiting_since, live) for live in ready if live.waiting_since is not None]
@@ -31,9 +33,11 @@ class Schedule:
         # spreads the streams out, and from then on each is re-clustered only as its own deadline nears.
         allowed = settings.max_wait_seconds - _PUBLISHING_SECONDS
         slot = min(_SAFETY * self._job_seconds, _FULLEST * allowed / max(len(waiting), 1))
-        pressing = any(now + place * slot >= since + allowed for place, (since, _) in enumerate(waiting, 1))
-        for _, live in waiting:
-            urgent = hurry or pressing or now >= live.heard + settings.quiet_seconds
+        self.pressing = any(
+            now + place * slot >= since + allowed for place, (since, _) in enumerate(waiting, 1)
+        )
+        for _, live in sorted(waiting, key=lambda pair: pair[1].stream.waiting < _FLOOD_SEGMENTS):
+            urgent = hurry or self.pressing or now >= live.heard + settings.quiet_seconds
             if live.stream.is_due(Pace.NOW if urgent else Pace.BATCHED):
                 return live
         return None
