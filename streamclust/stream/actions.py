@@ -121,7 +121,10 @@ def _followers(
         np.array([turn.id in assigned for turn in turns]),
     )
     scorer = model.backend.scorer([turn.embedded for turn in turns], labels)
-    fixed = chosen | [turn.pinned or turn is staying or turn.speaker not in sources for turn in turns]
+    answered = {turn.id for *pair, _ in state.standing_answers() for turn in pair}
+    fixed = chosen | [
+        turn.pinned or turn is staying or turn.id in answered or turn.speaker not in sources for turn in turns
+    ]
     least = NAME_CONFIDENCE if to_name else SAME_VOICE
     labels = followed(scorer, np.where(chosen, -1, labels), [-1], fixed, least)
     return list(compress(turns, (labels == -1) & ~chosen))

@@ -15,7 +15,7 @@ from streamclust.stream.events import Question
 from streamclust.stream.names import NEW
 from streamclust.stream.reclustering import Job
 from streamclust.stream.rows import Answer, Turn
-from streamclust.stream.state import StreamState
+from streamclust.stream.state import AnsweredPair, StreamState
 
 _CLEAR_SECONDS = 2.0  # of speech, past which a turn is no easier to judge by ear
 _LEAST_GAIN = 0.05  # in turns: a question that promises less is not worth a user's time
@@ -87,22 +87,49 @@ def answer(state: StreamState, model: Model, segments: Sequence[str], same: bool
     first, second = (actions.window_turn(state, str(id)) for id in segments)
     if first is second:
         raise SpeakerError("an answer is about two segments, not one and the same")
-    one, other = (state.speakers.shown(turn.speaker).id for turn in (first, second))
-    agreed = same == (one == other)
+    agreed = same == state.together(first, second)
     if agreed:
         _confirm(state, first, second, apart=not same)
     elif same is False:
-        actions.assign(state, model, [first.id], NEW, staying=second)
-    elif same and _stands_for_its_speaker(state, model, first, second):
-        actions.merge(state, one, other)
+        company = _company(state.standing_answers(), first)
+        # An answer that contradicts earlier ones has the last word.
+        actions.assign(state, model, [first.id] if second.id in company else company, NEW, staying=second)
     elif same:
-        actions.assign(state, model, [first.id], other)
+        _join(state, model, first, second)
     given = Answer(state.revision, (first.sequence, second.sequence), same, agreed)
     state.answers.put(f"{given.revision}-{first.sequence}-{second.sequence}", given)
     state.progress.count(given, 1)
     oldest = state.window.oldest().sequence
     for key in [key for key, each in state.answers.items() if min(each.turns) < oldest]:
         state.answers.pop(key)
+
+
+def _company(standing: Sequence[AnsweredPair], turn: Turn) -> list[str]:
+    """The ids of a turn, and of those that a chain of answers gives its voice."""
+    company, links = [turn.id], [(first.id, second.id) for first, second, same in standing if same]
+    for id in company:
+        company += sorted({each for link in links if id in link for each in link} - {*company})
+    return company
+
+
+def _join(state: StreamState, model: Model, first: Turn, second: Turn) -> None:
+    """By a merge or a move that brings together no other turns that a user has told apart."""
+    one, other = (state.speakers.shown(turn.speaker).id for turn in (first, second))
+    standing = state.standing_answers()
+    firsts, seconds = _company(standing, first), _company(standing, second)
+    parted: set[str] = set()
+    for *pair, _ in standing:
+        ids, speakers = {turn.id for turn in pair}, {state.speakers.shown(turn.speaker).id for turn in pair}
+        if speakers == {one, other} and not ids <= {*firsts, *seconds}:
+            parted |= ids
+    if not parted and _stands_for_its_speaker(state, model, first, second):
+        actions.merge(state, one, other)
+    elif parted.isdisjoint(firsts):
+        actions.assign(state, model, firsts, other)
+    elif parted.isdisjoint(seconds):
+        actions.assign(state, model, seconds, one)
+    else:
+        actions.assign(state, model, firsts + seconds, NEW)
 
 
 def _confirm(state: StreamState, first: Turn, second: Turn, apart: bool) -> None:

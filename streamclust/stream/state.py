@@ -27,6 +27,12 @@ class Matched(NamedTuple):
     holds: bool
 
 
+class AnsweredPair(NamedTuple):
+    first: Turn
+    second: Turn
+    same: bool
+
+
 class StreamState:
     def __init__(self, settings: StreamSettings, extractor: str) -> None:
         self.settings = settings
@@ -106,6 +112,23 @@ class StreamState:
         if gone:
             self.erase(gone, expired=False)
         return gone
+
+    def together(self, first: Turn, second: Turn) -> bool:
+        return self.speakers.shown(first.speaker).id == self.speakers.shown(second.speaker).id
+
+    def standing_answers(self) -> list[AnsweredPair]:
+        """Those that the labels still obey."""
+        turns = {turn.sequence: turn for turn in self.window.values()} if self.answers else {}
+        pairs = (
+            (turns[each.turns[0]], turns[each.turns[1]], each.same)
+            for each in self.answers.values()
+            if each.same is not None and turns.keys() >= {*each.turns}
+        )
+        return [
+            AnsweredPair(first, second, same)
+            for first, second, same in pairs
+            if same == self.together(first, second)
+        ]
 
     def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
         """Give turns, by id, other speakers, and end each speaker that is merged into another."""

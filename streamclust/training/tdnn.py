@@ -1,7 +1,5 @@
 """The time-delay network in PyTorch, and its way to numpy and back."""
 
-from dataclasses import fields
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -118,10 +116,10 @@ class TrainableTdnn(nn.Module):
     def load(self, start: tdnn.Tdnn, inputs: Tensor) -> None:
         """The reverse of `exported`. Each layer loads as the inputs reach it."""
         affines: dict[nn.Module, tdnn.Affine] = {
-            getattr(module, field.name): affine
+            getattr(module, name): affine
             for module, exported in zip([self, *self.blocks], [start, *start.blocks], strict=True)
-            for field in fields(exported)
-            if isinstance(affine := getattr(exported, field.name), tdnn.Affine)
+            for name, affine in vars(exported).items()
+            if isinstance(affine, tdnn.Affine) and hasattr(module, name)  # not what it has cached
         }
 
         def load_layer(layer: nn.Module, given: tuple[Tensor]) -> None:

@@ -115,3 +115,33 @@ def test_no_reclustering_overturns_an_answer():
     for _ in range(3):
         labels = stream.recluster().labels
         assert [each for each in answers if each[2] != (labels[each[0]] == labels[each[1]])] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_answer_overturns_an_earlier_one(seed):
+    """The user hears other voices than the product does, and so disagrees often."""
+    stream, rng, answers = new_stream(), np.random.default_rng(seed), []
+    talk(stream, [0, 1, 2], range(4))
+    heard = {each.id: rng.integers(3) for each in stream.window()}
+    for _ in range(25):
+        first, second = rng.choice([*heard], 2, replace=False).tolist()
+        answers.append((first, second, bool(heard[first] == heard[second])))
+        stream.answer([first, second], answers[-1][2])
+        labels = stream.clustering.labels
+        assert [each for each in answers if each[2] != (labels[each[0]] == labels[each[1]])] == []
+    labels = stream.recluster().labels
+    assert [each for each in answers if each[2] != (labels[each[0]] == labels[each[1]])] == []
+
+
+@pytest.mark.parametrize("pair", [["0/0", "0/1"], ["0/0", "1/0"]])
+def test_a_user_may_change_their_mind(stream, pair):
+    for same in True, False, True, False:
+        stream.answer(pair, same)
+        assert (len({stream.recluster().labels[id] for id in pair}) == 1) is same
+
+
+def test_same_after_different_still_joins_whole_speakers(stream):
+    stream.assign(["0/0", "0/1"], "new")
+    stream.answer(["0/0", "0/5"], False)
+    stream.answer(["0/0", "0/5"], True)
+    assert len({speaker for id, speaker in stream.clustering.labels.items() if id[0] == "0"}) == 1
