@@ -180,8 +180,8 @@ def _has_dcs(samples: Samples) -> bool:
         return False
     words = samples[: count * _DCS_WORD].reshape(count, -1)[:, 1:].reshape(count, 9, -1)
     slopes = np.diff(words @ _DCS_TAPER)
-    alike, unlike = np.abs(slopes[1:] + slopes[:-1]).mean() / 2, np.abs(slopes[1:] - slopes[:-1]).mean() / 2
-    return bool(unlike < 0.2 * alike and alike > _DCS_FAINTEST * samples.std())
+    alike, unlike = np.abs(slopes[1:] + slopes[:-1]), np.abs(slopes[1:] - slopes[:-1])
+    return bool(unlike.sum() < 0.2 * alike.sum() and alike.mean() / 2 > _DCS_FAINTEST * samples.std())
 
 
 def _dcs(samples: Samples) -> Samples:

@@ -38,12 +38,12 @@ def observe(samples: Samples, front_end: FrontEnd, detector: SpeechDetector) -> 
     span = 2 * _LEVEL_REACH + 1
     # The level is that of the speech alone, so that a loud beep beside it changes nothing.
     level = ndimage.maximum_filter1d(np.where(is_speech, energy, -50), span)
-    static = np.column_stack([energy - level, frames.cepstra[:, 1:]])
-    spoken = is_speech.astype(np.float32)[:, None]
-    total, share = (
-        ndimage.uniform_filter1d(x, span, 0, mode="constant") for x in (frames.cepstra * spoken, spoken)
-    )
-    centred = frames.cepstra - total / np.maximum(share, 1e-3)
+    static = frames.cepstra.copy()
+    static[:, 0] -= level
+    spoken = frames.cepstra * is_speech[:, None]
+    spoken[:, 0] = is_speech  # the energy is not centred, so its column can count the frames
+    totals = ndimage.uniform_filter1d(spoken, span, 0, mode="constant")
+    centred = frames.cepstra - totals / np.maximum(totals[:, :1], 1e-3)
     centred[:, 0] = static[:, 0]
     rows = np.column_stack(
         [

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from streamclust.sources.arrival import Item
     from streamclust.stream.engine import Stream
     from streamclust.stream.events import LabelEvent
+    from streamclust.stream.transcript import Transcript
 
 # Objects between searches for garbage. Imports and windows make many that stay, and hardly any cycles.
 _GARBAGE_THRESHOLD = 50_000
@@ -64,7 +65,6 @@ def replay(
 ) -> None:
     """Label a recorded session, with no broker."""
     gc.set_threshold(_GARBAGE_THRESHOLD)
-    from streamclust.cli.summary import against_truth, print_summary
     from streamclust.model.folder import load_model
     from streamclust.offline.exports import write_csv, write_rttm
     from streamclust.offline.playback import play
@@ -81,8 +81,7 @@ def replay(
     exports = [(path, write) for path, write in ((rttm, write_rttm), (csv, write_csv)) if path]
     _check_outputs([path for path in (rttm, csv, report) if path], session)
 
-    notes = plain_console(stderr=True)
-    if notes.is_terminal and not json:
+    if not json and (notes := plain_console(stderr=True)).is_terminal:
         from rich.progress import track
 
         recordings = track(recordings, "Labelling", console=notes, transient=True)
@@ -107,12 +106,21 @@ def replay(
 
         write_report(report, transcripts, streams)
     for name, transcript in transcripts.items():
-        if not json:
-            print_summary(plain_console(), name, transcript, min_k)
-        elif lines := list(against_truth(transcript, min_k)):
-            notes.print(f"Stream {printable(name)}", *lines, sep="\n")
+        if not json or transcript.true_voices():
+            _sum_up(name, transcript, min_k, json)
     if any(label.status == "rejected" for label in labels):
         raise typer.Exit(1)
+
+
+def _sum_up(stream: str, transcript: "Transcript", min_k: float, json: bool) -> None:
+    from streamclust.cli.summary import against_truth, print_summary
+
+    if json:
+        plain_console(stderr=True).print(
+            f"Stream {printable(stream)}", *against_truth(transcript, min_k), sep="\n"
+        )
+    else:
+        print_summary(plain_console(), stream, transcript, min_k)
 
 
 def _check_outputs(outputs: list[Path], session: Path) -> None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -87,24 +88,17 @@ class Tdnn:
 
     def embed_bands(self, bands: Floats, find_change: bool = False) -> Embedding:
         """`bands` has the power of every frame of speech."""
-        count = -(-len(bands) // STRIDE)
-        tried = range(_SHORTEST_SIDE, count - _SHORTEST_SIDE + 1, max(_CUT_STEP, count // 24))
-        cuts = np.array([count // 2, *(tried if find_change else ())])
-        moments = self.moments(bands, np.append(cuts, count))
-        # An interruption leaves both sides of any cut alike, so some inner stretches face the rest too.
-        pairs = np.array([*combinations(range(1, len(cuts), _INNER_STEP), 2)], int).reshape(-1, 2)
-        starts, stops = pairs[cuts[pairs[:, 1]] - cuts[pairs[:, 0]] >= _SHORTEST_SIDE].T
-        sides = np.vstack([moments[:-1], moments[stops] - moments[starts]])
-        lengths = np.append(cuts, cuts[stops] - cuts[starts])
+        cuts = _cuts(-(-len(bands) // STRIDE), find_change)
+        moments = self.moments(bands, cuts.ends)
+        sides = moments[cuts.stops] - moments[cuts.starts]
         vectors = unit_length(
-            self.pool(raise_to(np.vstack([sides, moments[-1], moments[-1] - sides]), 1e-20))
+            self.pool(raise_to(np.concatenate([sides, moments[-1:], moments[-1] - sides]), 1e-20))
         )
         whole = vectors[len(sides)]
         distances = 1 - np.vecdot(vectors[: len(sides)], vectors[len(sides) + 1 :])
-        # Short sides lie further apart by chance.
-        scaled = (distances * np.sqrt(lengths * (count - lengths) / count / 50))[1:]
+        scaled = (distances * cuts.scales)[1:]
         changes = scaled.max(initial=0) > _CHANGE_DISTANCE
-        change = tried[scaled[: len(tried)].argmax()] * STRIDE if changes else None
+        change = cuts.tried[scaled[: len(cuts.tried)].argmax()] * STRIDE if changes else None
         return Embedding(whole * len(whole) ** 0.5, halves=max(1e-3, float(distances[0])), change=change)
 
     def moments(self, bands: Floats, ends: Indices) -> Floats:
@@ -123,6 +117,30 @@ class Tdnn:
         pooled = moments[:, :-1] / moments[:, -1:]
         pooled[:, size:] = np.sqrt(raise_to(pooled[:, size:] - pooled[:, :size] ** 2, 0) + VARIANCE_FLOOR)
         return self.exit(pooled)
+
+
+class _Cuts(NamedTuple):
+    """Sides to compare with the rest of a segment: its first half, then up to each place that is tried."""
+
+    tried: range
+    ends: Indices  # strides, of which the last is the segment's end
+    starts: Indices  # of each side, among the ends, as are the stops
+    stops: Indices
+    scales: Floats  # of their distances: short sides lie further apart by chance
+
+
+@lru_cache(1024)
+def _cuts(strides: int, find_change: bool) -> _Cuts:
+    last = strides - _SHORTEST_SIDE if find_change else 0
+    tried = range(_SHORTEST_SIDE, last + 1, max(_CUT_STEP, strides // 24))
+    ends = np.array([0, strides // 2, *tried, strides])
+    # An interruption leaves both sides of any cut alike, so some inner stretches face the rest too.
+    inner = combinations(range(2, len(ends) - 1, _INNER_STEP), 2)
+    sides = [(0, stop) for stop in range(1, len(ends) - 1)]
+    sides += [(start, stop) for start, stop in inner if ends[stop] - ends[start] >= _SHORTEST_SIDE]
+    starts, stops = np.array(sides).T
+    lengths = ends[stops] - ends[starts]
+    return _Cuts(tried, ends, starts, stops, np.sqrt(lengths * (strides - lengths) / strides / 50))
 
 
 def _neighbours(rows: Floats, reach: int) -> Floats:
