@@ -144,11 +144,16 @@ def deadly(file, *more, **options):
     return real(file, *more, **options)
 av.open = deadly
 """
+IMPATIENT = """
+from streamclust.agent.work import readers
+readers.HUNG_SECONDS = 2
+"""
 
 
-@pytest.mark.parametrize("death", ["SIGSEGV", "SIGKILL"])
-def test_audio_that_kills_its_decoder_is_rejected_and_the_daemon_lives(subscriber, serve, tmp_path, death):
-    daemon = serve("--trunk-recorder", "tr", env=planted(tmp_path, DECODER_DIES.format(death)))
+@pytest.mark.parametrize("death", ["SIGSEGV", "SIGKILL", "SIGSTOP"])
+def test_audio_that_stops_its_decoder_is_rejected_and_the_daemon_lives(subscriber, serve, tmp_path, death):
+    fault = DECODER_DIES.format(death) + IMPATIENT * (death == "SIGSTOP")
+    daemon = serve("--trunk-recorder", "tr", env=planted(tmp_path, fault))
     for id, audio in {"before": turn_wav(0), "poison": b"poison", "after": turn_wav(1)}.items():
         subscriber.publish(f"streamclust/fire/audio/{id}", audio)
     subscriber.publish("tr/audio", message(metadata(), b"poison"))

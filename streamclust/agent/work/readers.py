@@ -25,6 +25,7 @@ from streamclust.errors import StreamclustError
 log = logging.getLogger(__name__)
 
 MAX_CRASHES = 3  # on one message: one or two may have had nothing to do with it
+HUNG_SECONDS = 120.0  # on one message, whose longest audio takes a few: this counts as a crash
 
 
 class _Process:
@@ -47,8 +48,10 @@ class _Process:
             )
         self.ready = False
 
-    def ask(self, message: object) -> Sequence[ReadItem] | Unread:
+    def ask(self, message: object, seconds: float | None = None) -> Sequence[ReadItem] | Unread:
         self._connection.send(message)
+        if not self._connection.poll(seconds):
+            raise TimeoutError
         answer: Sequence[ReadItem] | Unread = self._connection.recv()
         return answer
 
@@ -103,7 +106,7 @@ class Readers:
                 try:
                     if not process.ready:
                         process.ready = bool(process.ask((extractor, self._shard)))
-                    return process.ask(packed)
+                    return process.ask(packed, HUNG_SECONDS)
                 except (EOFError, OSError):
                     crashes, false_starts = crashes + process.ready, false_starts + (not process.ready)
                     status, process = self._bury(process), None
@@ -111,7 +114,7 @@ class Readers:
                     raise StreamclustError(
                         f"the process that reads audio cannot start (exit status {status})"
                     )
-            return Unread(f"the process that reads audio died {MAX_CRASHES} times while it worked on this")
+            return Unread(f"the process that reads audio hung or died {MAX_CRASHES} times on this")
         finally:
             self._idle.put(process)
 
@@ -128,5 +131,5 @@ class Readers:
             status = process.end()
             if self._closed:
                 raise StreamclustError("the daemon is stopping")
-        log.warning("the process that reads audio has died", extra={"status": status})
+        log.warning("the process that reads audio has hung or died", extra={"status": status})
         return status
