@@ -41,7 +41,6 @@ _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
 _REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
 _LONGEST_REST_SECONDS = 10.0
-_FLOOD_PAUSE_SECONDS = 0.05  # before each segment of a flood, while the clusterings of others are pressing
 _FLOODING_STREAMS = 8  # at most; with more of them waiting, it is the daemon that is behind
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
@@ -189,12 +188,9 @@ class Agent:
 
     async def _read(self) -> None:
         while await self._room.acquire():
-            if (
-                self._worker.maintenance.schedule.pressing
-                and isinstance(self.inbox, FairQueue)
-                and not self._overloaded
-            ):
-                await wait_at_most(_FLOOD_PAUSE_SECONDS, self.inbox.wait_out_floods())
+            pressing = self._worker.maintenance.schedule.pressing
+            if pressing and isinstance(self.inbox, FairQueue) and not self._overloaded:
+                await self.inbox.hold_floods_back()
             entry = await self.inbox.get()
             delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
             self._ahead.put_nowait((delivery, self._readers.submit(delivery, self._worker.extractor)))

@@ -91,9 +91,11 @@ def answer(state: StreamState, model: Model, segments: Sequence[str], same: bool
     if agreed:
         _confirm(state, first, second, apart=not same)
     elif same is False:
-        company = _company(state.standing_answers(), first)
-        # An answer that contradicts earlier ones has the last word.
-        actions.assign(state, model, [first.id] if second.id in company else company, NEW, staying=second)
+        # Where a chain of answers says otherwise, it is broken at the second turn.
+        others = [
+            each for each in state.standing_answers() if second.id not in (each.first.id, each.second.id)
+        ]
+        actions.assign(state, model, _company(others, first), NEW, staying=second)
     elif same:
         _join(state, model, first, second)
     given = Answer(state.revision, (first.sequence, second.sequence), same, agreed)

@@ -22,15 +22,14 @@ def test_one_stream_waits_for_its_deadline_but_a_crowd_starts_early_with_its_old
     assert schedule.pressing
 
 
-def test_a_flood_is_clustered_before_an_older_stream():
-    flood, older = busy(1), busy(59)
+def test_a_flood_is_clustered_before_an_older_stream_but_not_twice_in_a_row():
+    schedule, streams = Schedule(AgentSettings()), [flood := busy(1), older := busy(59)]
     (embedded,) = embed_segments(load_model().extractor, [Segment(turn_wav(1))])
-    for number in range(500):
-        assert Schedule(AgentSettings()).next([flood, older], hurry=False) is (
-            flood if number == 499 else older
-        )
-        segment = replace(embedded.segment, audio=b"%d" % number)
+    while flood.stream.waiting < 500:
+        assert schedule.next(streams, hurry=False) is older
+        segment = replace(embedded.segment, audio=b"%d" % flood.stream.waiting)
         flood.stream.add(embedded._replace(segment=segment, signature=b""))
+    assert [schedule.next(streams, hurry=False) for _ in range(3)] == [flood, older, flood]
 
 
 def test_a_stream_whose_job_failed_neither_runs_nor_hurries_the_others():

@@ -145,3 +145,11 @@ def test_same_after_different_still_joins_whole_speakers(stream):
     stream.answer(["0/0", "0/5"], False)
     stream.answer(["0/0", "0/5"], True)
     assert len({speaker for id, speaker in stream.clustering.labels.items() if id[0] == "0"}) == 1
+
+
+def test_a_contradiction_overturns_only_the_answer_that_it_contradicts(stream):
+    for other in "0/1", "0/2", "0/3":
+        stream.answer(["0/0", other], True)
+    stream.answer(["0/0", "0/1"], False)
+    labels = stream.recluster().labels
+    assert labels["0/0"] == labels["0/2"] == labels["0/3"] != labels["0/1"]

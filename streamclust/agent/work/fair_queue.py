@@ -1,12 +1,16 @@
 """A queue in which no stream waits behind another's backlog."""
 
 import asyncio
+import math
+import time
 from collections import deque
-from collections.abc import Iterator
 
+from streamclust.agent.tasks import wait_at_most
 from streamclust.agent.work.delivery import Delivery
 
-_FLOOD_LENGTH = 100  # of a lane, past which it waits for all shorter ones
+_FLOOD_LENGTH = 100  # of a lane, past which the shorter ones go first
+# Between a flood's turns, at most: acknowledgements go in order of arrival, so all of them wait for it.
+_FLOOD_PAUSE_SECONDS = 0.05
 
 
 class _Lanes:
@@ -14,21 +18,26 @@ class _Lanes:
 
     def __init__(self) -> None:
         self.lanes: dict[str, deque[Delivery]] = {}
+        self.flood_due = -math.inf
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
-    def short(self) -> Iterator[str]:
-        return (name for name, lane in self.lanes.items() if len(lane) <= _FLOOD_LENGTH)
+    def first(self, flooding: bool) -> str | None:
+        return next(
+            (name for name, lane in self.lanes.items() if (len(lane) > _FLOOD_LENGTH) == flooding), None
+        )
 
     def append(self, delivery: Delivery) -> None:
         self.lanes.setdefault(delivery.lane, deque()).append(delivery)
         self._count += 1
 
     def popleft(self) -> Delivery:
-        name = next(self.short(), next(iter(self.lanes)))
-        lane = self.lanes.pop(name)
+        name = self.first(flooding=time.monotonic() >= self.flood_due)
+        lane = self.lanes.pop(name := next(iter(self.lanes)) if name is None else name)
+        if len(lane) > _FLOOD_LENGTH:
+            self.flood_due = time.monotonic() + _FLOOD_PAUSE_SECONDS
         delivery = lane.popleft()
         if lane:
             self.lanes[name] = lane
@@ -38,17 +47,18 @@ class _Lanes:
 
 class FairQueue(asyncio.Queue[Delivery]):
     def _init(self, maxsize: int) -> None:  # as PriorityQueue and LifoQueue do
-        self._queue, self._arrived = _Lanes(), asyncio.Event()
+        self._queue, self._short_lane = _Lanes(), asyncio.Event()
 
     def _put(self, item: Delivery) -> None:
         self._queue.append(item)
-        self._arrived.set()
+        if len(self._queue.lanes[item.lane]) <= _FLOOD_LENGTH:
+            self._short_lane.set()
 
-    async def wait_out_floods(self) -> None:
-        """Return once the next delivery is not that of a flood."""
-        while next(self._queue.short(), None) is None and not self.empty():
-            self._arrived.clear()
-            await self._arrived.wait()
+    async def hold_floods_back(self) -> None:
+        """While only floods wait, return no sooner than their turn is due."""
+        if not self.empty() and self._queue.first(flooding=False) is None:
+            self._short_lane.clear()
+            await wait_at_most(self._queue.flood_due - time.monotonic(), self._short_lane.wait())
 
     @property
     def busy_lanes(self) -> int:

@@ -19,6 +19,7 @@ class Schedule:
         self._settings = settings
         self._job_seconds = _FIRST_JOB_SECONDS  # a running mean
         self.pressing = False  # whether deadlines leave the jobs no pause
+        self._served_flood = False
 
     def note_job(self, seconds: float) -> None:
         self._job_seconds += (seconds - self._job_seconds) / 20
@@ -36,8 +37,11 @@ class Schedule:
         self.pressing = any(
             now + place * slot >= since + allowed for place, (since, _) in enumerate(waiting, 1)
         )
-        for _, live in sorted(waiting, key=lambda pair: pair[1].stream.waiting < _FLOOD_SEGMENTS):
+        if not self._served_flood:  # never two in a row, or floods could keep every other stream waiting
+            waiting.sort(key=lambda pair: pair[1].stream.waiting < _FLOOD_SEGMENTS)
+        for _, live in waiting:
             urgent = hurry or self.pressing or now >= live.heard + settings.quiet_seconds
             if live.stream.is_due(Pace.NOW if urgent else Pace.BATCHED):
+                self._served_flood = live.stream.waiting >= _FLOOD_SEGMENTS
                 return live
         return None
