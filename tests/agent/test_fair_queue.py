@@ -45,3 +45,8 @@ async def test_floods_are_held_back_until_other_traffic_comes_or_their_turn_is_d
     assert taken(queue, 1) == "a"
     clock.now += 1000
     await asyncio.wait_for(queue.hold_floods_back(), 60)
+
+
+async def test_a_flood_that_could_use_up_what_the_broker_hands_over_is_not_held_back(clock):
+    taken(queue := filled(f=6000), 1)
+    await asyncio.wait_for(queue.hold_floods_back(), 60)

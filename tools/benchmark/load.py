@@ -72,14 +72,15 @@ class Site:
 
     def run(self, flood: bool = False) -> Iterator[str]:
         self._forget()
-        memory = 0.0
+        memory, before = 0.0, self._flood_labels
         for _ in range(SECONDS // EVERY_SECONDS):
             self._send_round(flood)
             memory = max(memory, self._daemon.megabytes()[0])
         time.sleep(BACKLOG_SECONDS)
         self._collect()
         backlog, revisions = len(self._sent) - len(self._labels), self._revisions
-        beside = f", beside one that gets {self._flood_labels / SECONDS:.0f} labels a second" if flood else ""
+        rate = (self._flood_labels - before) / SECONDS
+        beside = f", beside one that gets {rate:.0f} labels a second" if flood else ""
         self._await(self._clusterings)
         median, slow, slowest = 1000 * np.quantile([*self._labels.values()], [0.5, 0.99, 1])
         yield f"{len(self._streams)} streams for {SECONDS} s{beside}: {dict(self._statuses)}"

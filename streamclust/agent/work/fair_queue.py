@@ -6,11 +6,14 @@ import time
 from collections import deque
 
 from streamclust.agent.tasks import wait_at_most
+from streamclust.agent.topics import RECEIVE_MAXIMUM
 from streamclust.agent.work.delivery import Delivery
 
 _FLOOD_LENGTH = 100  # of a lane, past which the shorter ones go first
 # Between a flood's turns, at most: acknowledgements go in order of arrival, so all of them wait for it.
 _FLOOD_PAUSE_SECONDS = 0.05
+# Behind a longer backlog that is held back, the broker would run out of messages that it may hand over.
+_MOST_HELD = RECEIVE_MAXIMUM // 4
 
 
 class _Lanes:
@@ -56,7 +59,7 @@ class FairQueue(asyncio.Queue[Delivery]):
 
     async def hold_floods_back(self) -> None:
         """While only floods wait, return no sooner than their turn is due."""
-        if not self.empty() and self._queue.first(flooding=False) is None:
+        if 0 < self.qsize() <= _MOST_HELD and self._queue.first(flooding=False) is None:
             self._short_lane.clear()
             await wait_at_most(self._queue.flood_due - time.monotonic(), self._short_lane.wait())
 
