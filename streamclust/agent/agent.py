@@ -41,7 +41,6 @@ _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
 _REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
 _LONGEST_REST_SECONDS = 10.0
-_FLOODING_STREAMS = 8  # at most; with more of them waiting, it is the daemon that is behind
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")
 
@@ -57,6 +56,7 @@ class Agent:
     ) -> None:
         """`inbox` takes what a source yields, and its `join` returns once their labels are committed."""
         self.inbox, self._events, self.settings = inbox, events, settings or AgentSettings()
+        self._lanes = inbox if isinstance(inbox, FairQueue) else None
         self.counters = Counters()
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
         self.posted = asyncio.Event()  # set when a commit may have added to the outbox
@@ -124,15 +124,6 @@ class Agent:
         return self.inbox.qsize() + self._ahead.qsize()
 
     @property
-    def _overloaded(self) -> bool:
-        """A few streams that flood must not hold up the clusterings of all the others."""
-        return (
-            self.inbox.busy_lanes > _FLOODING_STREAMS
-            if isinstance(self.inbox, FairQueue)
-            else self.waiting > 0
-        )
-
-    @property
     def recorder(self) -> SessionRecorder | None:
         return self._worker.recorder
 
@@ -188,29 +179,32 @@ class Agent:
 
     async def _read(self) -> None:
         while await self._room.acquire():
-            pressing = self._worker.maintenance.schedule.pressing
-            if pressing and isinstance(self.inbox, FairQueue) and not self._overloaded:
-                await self.inbox.hold_floods_back()
+            if self._lanes and self._worker.maintenance.schedule.pressing:
+                await self._lanes.hold_floods_back()
             entry = await self.inbox.get()
             delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
             self._ahead.put_nowait((delivery, self._readers.submit(delivery, self._worker.extractor)))
 
     async def _label(self) -> None:
-        deadline = math.inf  # for committing what is handled
         while True:
-            delivery, reading = await self._ahead.get()
-            items = asyncio.wrap_future(reading)
-            if deadline < math.inf and not reading.done():  # long audio must not hold up the labels before it
-                await wait_at_most(deadline - time.monotonic(), asyncio.wait([items]))
-                if not items.done():
-                    await self._commit()
-                    deadline = math.inf
-            await self._in_worker(self._worker.handle, delivery, await items)
-            self._room.release()
-            deadline = min(deadline, time.monotonic() + _BATCH_SECONDS)
-            if self._ahead.empty() or time.monotonic() > deadline:
+            await self._handle(*await self._ahead.get())
+            deadline = time.monotonic() + _BATCH_SECONDS
+            while not self._ahead.empty() and time.monotonic() < deadline:
+                await self._handle(*self._ahead.get_nowait(), commit_by=deadline)
+            await self._commit()
+
+    async def _handle(
+        self, delivery: Delivery, reading: Future[Sequence[ReadItem]], commit_by: float | None = None
+    ) -> None:
+        items, self.counters.reading_since = asyncio.wrap_future(reading), time.monotonic()
+        if commit_by and not reading.done():  # long audio must not hold up the labels before it
+            await asyncio.wait([items], timeout=commit_by - time.monotonic())
+            if not items.done():
                 await self._commit()
-                deadline = math.inf
+        await items
+        self.counters.reading_since = math.inf
+        await self._in_worker(self._worker.handle, delivery, items.result())
+        self._room.release()
 
     async def _repeat(self, chore: Callable[[], Awaitable[bool]], idle_seconds: float) -> None:
         """`chore` says whether it had work. The threads share one interpreter, and labels come first."""
@@ -218,7 +212,7 @@ class Agent:
             started = time.monotonic()
             if not await chore():
                 await asyncio.sleep(idle_seconds)
-            elif self._overloaded:
+            elif self._lanes.overloaded if self._lanes else self.waiting:
                 rest = min(_REST_FACTOR * (time.monotonic() - started), _LONGEST_REST_SECONDS)
                 await wait_at_most(rest, self.inbox.join())
 

@@ -1,5 +1,6 @@
 """What a running agent can tell of itself. Read it on the event loop."""
 
+import math
 import time
 from collections import Counter, deque
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ class Counters:
     latency: Timing = field(default_factory=Timing)  # from the receipt of a segment to its label's commit
     reclustering: Timing = field(default_factory=Timing)
     last_commit: float = 0.0  # by the monotonic clock; there is one every second while all is well
+    reading_since: float = math.inf  # likewise, while labels wait for a message's audio to be read
     problem: str | None = None  # why nothing can be committed just now
     connected: bool | None = None  # and subscribed; None with no broker
     dropped: int = 0  # QoS 0 messages for which there was no room
@@ -73,4 +75,6 @@ class Counters:
             found.append(self.problem)
         elif time.monotonic() - self.last_commit > STALLED_SECONDS:
             found.append(f"no work has been committed for over {STALLED_SECONDS:g} s")
+        if time.monotonic() - self.reading_since > STALLED_SECONDS:
+            found.append(f"labels have waited over {STALLED_SECONDS:g} s for one message's audio to be read")
         return found + self.faults()

@@ -105,9 +105,8 @@ def merge_modes(modes: Floats, distance: float) -> Indices:
     """Any two modes closer than `distance`, the paper's Th2, share a cluster."""
     distinct, copies = _distinct(modes)
     close = [sparse.csr_array(squared_distances(rows, distinct) < distance**2) for rows in _blocks(distinct)]
-    labels: Indices = sparse.csgraph.connected_components(sparse.vstack(close, "csr"), directed=False)[1][
-        copies
-    ]
+    _, components = sparse.csgraph.connected_components(sparse.vstack(close, "csr"), directed=False)
+    labels: Indices = components[copies]
     return labels
 
 

@@ -1,6 +1,7 @@
 """What is kept of a segment's audio: named blocks of numbers, each tagged with what made it."""
 
 import base64
+import binascii
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self, TypeAlias
@@ -78,7 +79,7 @@ def _pack(voiceprint: Voiceprint) -> tuple[str, float, int, float]:
 def _unpack(packed: Any, info: ValidationInfo[Layout]) -> Voiceprint:
     vector, *rest = packed
     return Voiceprint(
-        info.context, np.frombuffer(base64.b64decode(vector), "<f2", size_of(info.context)), *rest
+        info.context, np.frombuffer(binascii.a2b_base64(vector), "<f2", size_of(info.context)), *rest
     )
 
 

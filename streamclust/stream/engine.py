@@ -102,7 +102,7 @@ class Stream:
     @property
     def waiting(self) -> int:
         """Labelled segments that no re-clustering has taken in yet."""
-        return len(self._state.window.after(self._state.progress.reclustered))
+        return self._state.window.count_after(self._state.progress.reclustered)
 
     @property
     def due(self) -> bool:
@@ -132,7 +132,8 @@ class Stream:
             turns=tuple(state.window.values()),
             speakers=dict(state.speakers),
             curated=frozenset(state.speakers.curated()),
-            answers=tuple(state.answers.values()),
+            answers=state.standing_answers(),
+            skipped={turn.id for *pair, same in state.answered_pairs() if same is None for turn in pair},
             people=self.people.watchlist,
             people_changed=self.people.watchlist.digest != state.progress.people,
             revision=state.revision,
@@ -307,10 +308,10 @@ class Stream:
         return sum(len(table) - table.left for table in (self._state.window, self._state.others))
 
     def bring(self, rows: int) -> bool:
-        """Read some of the segments that an opened stream has left in its store. False if none were left."""
-        table = self._state.window if self._state.window.left else self._state.others
-        left = table.left
-        table.bring(table, rows)
+        """Read some of the turns that an opened stream has left in its store. False if none were left."""
+        window = self._state.window
+        left = window.left
+        window.bring(window, rows)
         return left > 0
 
     def shed(self) -> None:

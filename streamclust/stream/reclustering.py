@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.naming import Watchlist
 from streamclust.speakers.tracking import Match, match_ids
 from streamclust.stream.claims import Claims, Standing
-from streamclust.stream.rows import Answer, Turn
+from streamclust.stream.rows import AnsweredPair, Turn
 from streamclust.stream.settings import StreamSettings
 
 _WIDE_SEARCH_EVERY = 3  # re-clusterings
@@ -33,7 +34,8 @@ class Job:
     turns: Sequence[Turn]
     speakers: Mapping[str, SpeakerRecord]
     curated: frozenset[str]
-    answers: Sequence[Answer]
+    answers: Sequence[AnsweredPair]  # that the labels obey
+    skipped: Collection[str]  # the turns of which a user could not tell
     people: Watchlist
     people_changed: bool  # since the revision that it starts from
     revision: int  # that one
@@ -62,14 +64,9 @@ class Job:
         clustering = self._assess(scorer, shown, method)
         return self._verified(match, clustering, {id for id, each in self.speakers.items() if each.called})
 
-    def answered_pairs(self) -> list[tuple[list[int], bool | None]]:
-        """The answers whose two turns are both still there, each with their places among the turns."""
-        places = {turn.sequence: place for place, turn in enumerate(self.turns)} if self.answers else {}
-        return [
-            ([places[sequence] for sequence in answer.turns], answer.same)
-            for answer in self.answers
-            if places.keys() >= {*answer.turns}
-        ]
+    def shown(self, id: str) -> str:
+        """The id under which a speaker, or a stand-in, is published."""
+        return (self.speakers[id].merged_into or id) if id in self.speakers else id
 
     def _identified(self, clustering: ClusteringResult) -> "JobResult":
         same_voice = partial(self.model.backend.plda.same_voice, clustering.scorer.window.adaptation)
@@ -80,15 +77,15 @@ class Job:
 
     def _keep_answers(self, match: Match) -> None:
         """Two turns that would be parted or joined against a user's answer stay with their speakers."""
-        if not (pairs := [(pair, same) for pair, same in self.answered_pairs() if same is not None]):
-            return
-        before = self._shown(Match({turn.id: turn.speaker for turn in self.turns}))
-        standing = [(pair, same) for pair, same in pairs if same == (before[pair[0]] == before[pair[1]])]
-        for _ in standing:  # putting one pair back can break another
-            now = self._shown(match)
-            if not (broken := [pair for pair, same in standing if same != (now[pair[0]] == now[pair[1]])]):
+        for _ in self.answers:  # putting one pair back can break another
+            broken = [
+                pair
+                for *pair, same in self.answers
+                if same != (len({self.shown(match.labels[turn.id]) for turn in pair}) == 1)
+            ]
+            if not broken:
                 return
-            for turn in (self.turns[place] for pair in broken for place in pair):
+            for turn in chain(*broken):
                 match.labels[turn.id] = match.merged.get(turn.speaker, turn.speaker)
 
     def _verified(
@@ -132,8 +129,8 @@ class Job:
         )
 
     def _shown(self, match: Match) -> Indices:
-        merged_into = {id: speaker.merged_into for id, speaker in self.speakers.items()}
-        return numbered(merged_into.get(id) or id for id in (match.labels[turn.id] for turn in self.turns))
+        shown = {id: self.shown(id) for id in set(match.labels.values())}
+        return numbered(shown[match.labels[turn.id]] for turn in self.turns)
 
     def _result(
         self, match: Match, clustering: ClusteringResult | None, standings: Mapping[str, Standing]

@@ -14,8 +14,8 @@ from streamclust.stream import actions, undo
 from streamclust.stream.events import Question
 from streamclust.stream.names import NEW
 from streamclust.stream.reclustering import Job
-from streamclust.stream.rows import Answer, Turn
-from streamclust.stream.state import AnsweredPair, StreamState
+from streamclust.stream.rows import Answer, AnsweredPair, Turn
+from streamclust.stream.state import StreamState
 
 _CLEAR_SECONDS = 2.0  # of speech, past which a turn is no easier to judge by ear
 _LEAST_GAIN = 0.05  # in turns: a question that promises less is not worth a user's time
@@ -26,16 +26,12 @@ def question(job: Job, among: Collection[str] | None = None) -> Question | None:
     turns = job.turns
     if len(turns) < 2:
         return None
-    labels = numbered(job.speakers[turn.speaker].merged_into or turn.speaker for turn in turns)
-    askable, apart = np.array([among is None or turn.id in among for turn in turns]), set()
-    settled = np.array([turn.pinned for turn in turns])
-    for pair, same in job.answered_pairs():
-        if same is None:
-            askable[pair] = False
-        elif same:
-            settled[pair] |= labels[pair[0]] == labels[pair[1]]
-        else:
-            apart |= {tuple(labels[pair].tolist()), tuple(labels[pair[::-1]].tolist())}
+    labels = numbered(job.shown(turn.speaker) for turn in turns)
+    askable = np.array([(among is None or turn.id in among) and turn.id not in job.skipped for turn in turns])
+    confirmed = {turn.id for *pair, same in job.answers if same for turn in pair}
+    settled = np.array([turn.pinned or turn.id in confirmed for turn in turns])
+    label_of = {turn.id: label for turn, label in zip(turns, labels.tolist(), strict=True)}
+    apart = {frozenset(label_of[turn.id] for turn in pair) for *pair, same in job.answers if not same}
     scorer = job.model.backend.scorer([turn.embedded for turn in turns], labels)
     gain, first, second = max(_pairs(scorer, turns, labels, askable, settled, apart), default=(0, 0, 0))
     return Question(segments=(turns[first].id, turns[second].id)) if gain >= _LEAST_GAIN else None
@@ -47,7 +43,7 @@ def _pairs(
     labels: Indices,
     askable: Flags,
     settled: Flags,
-    apart: set[tuple[int, int]],
+    apart: set[frozenset[int]],
 ) -> Iterator[tuple[float, int, int]]:
     """Each with its expected gain. `apart` holds the pairs of clusters that a user has told apart."""
     sizes, belonging = np.bincount(labels), scorer.belonging(labels)
@@ -58,7 +54,7 @@ def _pairs(
     clusters, chances, _ = scorer.match(labels, labels)
     for one, first in enumerate(anchors):
         for other, chance in zip(clusters[one].tolist(), chances[one].tolist(), strict=True):
-            fresh = other != one and (one, other) not in apart and sizes[one] <= sizes[other]
+            fresh = other != one and {one, other} not in apart and sizes[one] <= sizes[other]
             if fresh and askable[first] and askable[anchors[other]]:
                 yield chance * _worth(sizes[one], sizes[other]), first, anchors[other]
 
@@ -70,7 +66,7 @@ def _pairs(
         yield (1 - belonging[turn]) * leaving, turn, anchor
         elsewhere = chances[turn] * ~at_home[turn]
         other = int(clusters[turn, elsewhere.argmax()])
-        if other != labels[turn] and (labels[turn], other) not in apart and askable[anchors[other]]:
+        if other != labels[turn] and {labels[turn], other} not in apart and askable[anchors[other]]:
             chance = min(elsewhere.max(), 1 - belonging[turn])
             yield chance * (leaving + _worth(1, sizes[other])), turn, anchors[other]
 

@@ -67,6 +67,12 @@ class Answer:
     agreed: bool  # with the labels of the time
 
 
+class AnsweredPair(NamedTuple):
+    first: Turn
+    second: Turn
+    same: bool | None
+
+
 @dataclass(slots=True, kw_only=True)
 class Progress:
     format: int = RECORD_FORMAT

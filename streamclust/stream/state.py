@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable, Verification
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.journal import Ending, Journal
-from streamclust.stream.rows import Answer, Progress, SegmentRecord, Turn, Undo
+from streamclust.stream.rows import Answer, AnsweredPair, Progress, SegmentRecord, Turn, Undo
 from streamclust.stream.settings import StreamSettings
 from streamclust.stream.window import Turns
 from streamclust.table import LazyTable, Table
@@ -25,12 +25,6 @@ class Matched(NamedTuple):
     speaker: str
     verification: Verification
     holds: bool
-
-
-class AnsweredPair(NamedTuple):
-    first: Turn
-    second: Turn
-    same: bool
 
 
 class StreamState:
@@ -61,7 +55,11 @@ class StreamState:
         return self.clustering.revision if self.clustering else 0
 
     def find(self, id: str) -> SegmentRecord | None:
-        return self.window.get(id) or self.others.get(id)
+        """A duplicate has the speaker of its original, which is remembered for longer."""
+        record = self.window.get(id) or self.others.get(id)
+        if record and record.duplicate_of and (original := self.find(record.duplicate_of)):
+            return replace(record, speaker=original.speaker)
+        return record
 
     def issue(self) -> str:
         """A speaker id that this stream has never used."""
@@ -116,19 +114,18 @@ class StreamState:
     def together(self, first: Turn, second: Turn) -> bool:
         return self.speakers.shown(first.speaker).id == self.speakers.shown(second.speaker).id
 
+    def answered_pairs(self) -> list[AnsweredPair]:
+        """The answers whose two turns are both still in the window."""
+        turns = {turn.sequence: turn for turn in self.window.values()} if self.answers else {}
+        return [
+            AnsweredPair(turns[each.turns[0]], turns[each.turns[1]], each.same)
+            for each in self.answers.values()
+            if turns.keys() >= {*each.turns}
+        ]
+
     def standing_answers(self) -> list[AnsweredPair]:
         """Those that the labels still obey."""
-        turns = {turn.sequence: turn for turn in self.window.values()} if self.answers else {}
-        pairs = (
-            (turns[each.turns[0]], turns[each.turns[1]], each.same)
-            for each in self.answers.values()
-            if each.same is not None and turns.keys() >= {*each.turns}
-        )
-        return [
-            AnsweredPair(first, second, same)
-            for first, second, same in pairs
-            if same == self.together(first, second)
-        ]
+        return [each for each in self.answered_pairs() if each.same == self.together(each.first, each.second)]
 
     def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
         """Give turns, by id, other speakers, and end each speaker that is merged into another."""
@@ -138,6 +135,10 @@ class StreamState:
                 self.window.put(id, replace(turn, speaker=speaker))
                 went_to[turn.speaker] = speaker
         merged = {id: heir for id, heir in went_to.items() if self._is_hollow(id)} | dict(merged)
+        # Only a speaker with a past has turns among the others, which are mostly left in the store.
+        for record in list(self.others.values()) if any(self.speakers[id].segments for id in merged) else ():
+            if record.speaker in merged:
+                self.others.put(record.id, replace(record, speaker=merged[record.speaker]))
         for id, into in merged.items():
             if self.speakers[id].merged_into:  # retired when the user merged it, and kept in case of an undo
                 self.speakers.put(id, replace(self.speakers[id], dormant=True))
@@ -147,19 +148,14 @@ class StreamState:
         for id in present:
             if id in self.speakers and id not in self.window.sizes:
                 self.speakers.put(id, replace(self.speakers[id], away=True))
-        for record in list(self.others.values()):
-            if record.speaker is not None:
-                original = self.window.get(record.duplicate_of) if record.duplicate_of else None
-                speaker = original.speaker if original else merged.get(record.speaker, record.speaker)
-                if speaker != record.speaker:
-                    self.others.put(record.id, replace(record, speaker=speaker))
 
     def erase(self, ids: Collection[str], expired: bool = True) -> list[str]:
         """Remove whole families of speakers with all their segments, and return the ids of those."""
         gone, self.erasures = set(ids), self.erasures + 1
         present = self.window.values() if gone & self.window.sizes.keys() else ()
         turns = [turn.id for turn in present if turn.speaker in gone]
-        others = [record.id for record in self.others.values() if record.speaker in gone]
+        records = (self.find(record.id) for record in self.others.values())
+        others = [record.id for record in records if record and record.speaker in gone]
         for id in turns:
             self.window.pop(id)
         for id in others:

@@ -1,5 +1,7 @@
 """The time-delay network in PyTorch, and its way to numpy and back."""
 
+from dataclasses import fields
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -115,11 +117,12 @@ class TrainableTdnn(nn.Module):
     @torch.no_grad()
     def load(self, start: tdnn.Tdnn, inputs: Tensor) -> None:
         """The reverse of `exported`. Each layer loads as the inputs reach it."""
+        parts: list[tdnn.Tdnn | tdnn.ResidualBlock] = [start, *start.blocks]
         affines: dict[nn.Module, tdnn.Affine] = {
-            getattr(module, name): affine
-            for module, exported in zip([self, *self.blocks], [start, *start.blocks], strict=True)
-            for name, affine in vars(exported).items()
-            if isinstance(affine, tdnn.Affine) and hasattr(module, name)  # not what it has cached
+            getattr(module, field.name): affine
+            for module, exported in zip([self, *self.blocks], parts, strict=True)
+            for field in fields(exported)
+            if isinstance(affine := getattr(exported, field.name), tdnn.Affine)
         }
 
         def load_layer(layer: nn.Module, given: tuple[Tensor]) -> None:

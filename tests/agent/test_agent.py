@@ -12,6 +12,7 @@ import pytest
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
+from streamclust.agent.work import reading
 from streamclust.agent.work.delivery import DirectDelivery
 from streamclust.agent.work.fair_queue import FairQueue
 from streamclust.errors import InputError, StateError
@@ -123,6 +124,22 @@ async def test_a_flooded_stream_does_not_hold_up_the_clusterings_of_another(monk
         while not clustered >= {*"abc"}:
             clustered.add((await next_event(events, "clustering")).stream)
         assert not inbox.empty()
+
+
+async def test_audio_that_holds_up_the_labels_is_a_problem_until_it_is_read(monkeypatch):
+    released, read = threading.Event(), reading.read
+    monkeypatch.setattr(reading, "read", lambda *arguments: released.wait(PATIENCE) and read(*arguments))
+    monkeypatch.setattr("streamclust.agent.counters.STALLED_SECONDS", 0.1)
+
+    def held_up():
+        return any("one message's audio" in problem for problem in agent.counters.problems())
+
+    async with Agent(asyncio.Queue()).running() as agent:
+        await agent.inbox.put(arrival(0))
+        await until(held_up)
+        released.set()
+        await agent.inbox.join()
+        assert not held_up()
 
 
 async def test_an_internal_error_rejects_one_segment_and_leaves_no_trace(monkeypatch):

@@ -203,6 +203,24 @@ def test_a_killed_reader_is_replaced_and_none_outlives_the_daemon(subscriber, se
     wait_for(lambda: subprocess.run(state, capture_output=True).stdout.strip() in (b"", b"Z"), "its end")
 
 
+def test_a_reader_that_stops_while_idle_is_replaced_even_if_the_message_fills_its_socket(
+    subscriber, serve, tmp_path
+):
+    daemon = serve(env=planted(tmp_path, IMPATIENT))
+    subscriber.publish("streamclust/fire/audio/first", turn_wav(0))
+    subscriber.wait("/label")
+    (reader,) = children(daemon.process)
+    os.kill(int(reader), signal.SIGSTOP)
+    subscriber.publish("streamclust/fire/audio/large", turn_wav(1) + bytes(2**22))
+    assert subscriber.wait("/label", 2)[-1]["status"] == "labelled"
+
+
+def test_a_reader_that_hangs_as_it_starts_stops_the_daemon(subscriber, serve, tmp_path):
+    daemon = serve(env=planted(tmp_path, f"{IMPATIENT}if sys.flags.safe_path: signal.pause()"))
+    subscriber.publish("streamclust/fire/audio/waiting", turn_wav(0))
+    assert (daemon.process.wait(PATIENCE), "cannot start" in daemon.log) == (1, True)
+
+
 def test_a_reader_that_cannot_start_stops_the_daemon_and_rejects_nothing(subscriber, serve, tmp_path):
     daemon = serve(env=planted(tmp_path, "if sys.flags.safe_path: os._exit(7)"))
     subscriber.publish("streamclust/fire/audio/waiting", turn_wav(0))

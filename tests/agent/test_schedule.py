@@ -25,7 +25,7 @@ def test_one_stream_waits_for_its_deadline_but_a_crowd_starts_early_with_its_old
 def test_a_flood_is_clustered_before_an_older_stream_but_not_twice_in_a_row():
     schedule, streams = Schedule(AgentSettings()), [flood := busy(1), older := busy(59)]
     (embedded,) = embed_segments(load_model().extractor, [Segment(turn_wav(1))])
-    while flood.stream.waiting < 500:
+    while flood.stream.waiting < 250:
         assert schedule.next(streams, hurry=False) is older
         segment = replace(embedded.segment, audio=b"%d" % flood.stream.waiting)
         flood.stream.add(embedded._replace(segment=segment, signature=b""))

@@ -71,6 +71,31 @@ def test_a_copy_stands_for_its_original_and_a_speaker_left_empty_ends(stream):
     assert stream.clustering.labels["3/0"] == lone and lone not in stream.clustering.retired
 
 
+@pytest.mark.parametrize("in_window", [True, False])
+def test_a_copy_follows_its_original_and_is_forgotten_with_it(in_window):
+    stream, copy = new_stream(window=20), Segment(turn(0, 0) / 2, "copy")
+    talk(stream, [0, 1, 2], range(6))
+    own = stream.add(copy).speaker
+    target = stream.assign(["0/0"], speaker_of(stream, 1))
+    talk(stream, [] if in_window else [1, 2], range(6, 9))
+    assert ("0/0" in {each.id for each in stream.window()}) == in_window
+    stream = restarted(stream)
+    assert "copy" not in stream.forget(own)
+    assert stream.add(copy).speaker == target
+    assert {"0/0", "copy"} <= {*stream.forget(target)}
+
+
+def test_turns_that_have_left_the_window_follow_a_speaker_who_ends():
+    stream = new_stream(window=12)
+    talk(stream, [0, 1], range(9))
+    first, second = speaker_of(stream, 0), speaker_of(stream, 1)
+    result = stream.plan().run()
+    result.match.labels = dict.fromkeys(result.match.labels, second)
+    result.match.moved = result.match.merged = {first: second}
+    assert stream.apply(result).retired[first] == second
+    assert restarted(stream).add(segment(0, 0)).speaker == second
+
+
 def test_actions_are_undone_last_first_after_reclusterings_and_a_restart(stream):
     first, second, third = (speaker_of(stream, voice) for voice in range(3))
     before = []

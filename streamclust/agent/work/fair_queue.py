@@ -14,6 +14,7 @@ _FLOOD_LENGTH = 100  # of a lane, past which the shorter ones go first
 _FLOOD_PAUSE_SECONDS = 0.05
 # Behind a longer backlog that is held back, the broker would run out of messages that it may hand over.
 _MOST_HELD = RECEIVE_MAXIMUM // 4
+_FEW_LANES = 8
 
 
 class _Lanes:
@@ -37,8 +38,9 @@ class _Lanes:
         self._count += 1
 
     def popleft(self) -> Delivery:
-        name = self.first(flooding=time.monotonic() >= self.flood_due)
-        lane = self.lanes.pop(name := next(iter(self.lanes)) if name is None else name)
+        if (name := self.first(flooding=time.monotonic() >= self.flood_due)) is None:
+            name = next(iter(self.lanes))
+        lane = self.lanes.pop(name)
         if len(lane) > _FLOOD_LENGTH:
             self.flood_due = time.monotonic() + _FLOOD_PAUSE_SECONDS
         delivery = lane.popleft()
@@ -58,11 +60,13 @@ class FairQueue(asyncio.Queue[Delivery]):
             self._short_lane.set()
 
     async def hold_floods_back(self) -> None:
-        """While only floods wait, return no sooner than their turn is due."""
-        if 0 < self.qsize() <= _MOST_HELD and self._queue.first(flooding=False) is None:
+        """While only a few floods wait, return no sooner than their turn is due."""
+        only_floods = self._queue.first(flooding=False) is None
+        if only_floods and 0 < self.qsize() <= _MOST_HELD and not self.overloaded:
             self._short_lane.clear()
             await wait_at_most(self._queue.flood_due - time.monotonic(), self._short_lane.wait())
 
     @property
-    def busy_lanes(self) -> int:
-        return len(self._queue.lanes)
+    def overloaded(self) -> bool:
+        """Whether so many lanes wait that it is the daemon that is behind, and not a few that flood."""
+        return len(self._queue.lanes) > _FEW_LANES

@@ -18,7 +18,7 @@ from streamclust.stream.reclustering import Job, JobResult
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 60.0
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 250
 
 
 class Maintenance:

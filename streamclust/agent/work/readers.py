@@ -7,12 +7,12 @@ when the daemon was killed.
 import logging
 import os
 import pickle
+import socket
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing import Pipe
 from queue import LifoQueue
 
 from streamclust.agent.settings import Shard
@@ -25,15 +25,17 @@ from streamclust.errors import StreamclustError
 log = logging.getLogger(__name__)
 
 MAX_CRASHES = 3  # on one message: one or two may have had nothing to do with it
-HUNG_SECONDS = 120.0  # on one message, whose longest audio takes a few: this counts as a crash
+HUNG_SECONDS = 120.0  # without a word, where the longest audio takes a few: this counts as a crash
 
 
 class _Process:
     """multiprocessing's own would import the user's main module again, and outlive a killed daemon."""
 
     def __init__(self) -> None:
-        self._connection, theirs = Pipe()
-        with theirs:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            ours.settimeout(HUNG_SECONDS)
+            self._connection = ours.makefile("rwb")
             self._child = subprocess.Popen(
                 [
                     sys.executable,
@@ -48,11 +50,9 @@ class _Process:
             )
         self.ready = False
 
-    def ask(self, message: object, seconds: float | None = None) -> Sequence[ReadItem] | Unread:
-        self._connection.send(message)
-        if not self._connection.poll(seconds):
-            raise TimeoutError
-        answer: Sequence[ReadItem] | Unread = self._connection.recv()
+    def ask(self, message: object) -> Sequence[ReadItem] | Unread:
+        reading.send(self._connection, message)
+        answer: Sequence[ReadItem] | Unread = pickle.load(self._connection)
         return answer
 
     def end(self) -> int:
@@ -106,8 +106,8 @@ class Readers:
                 try:
                     if not process.ready:
                         process.ready = bool(process.ask((extractor, self._shard)))
-                    return process.ask(packed, HUNG_SECONDS)
-                except (EOFError, OSError):
+                    return process.ask(packed)
+                except (EOFError, OSError, pickle.UnpicklingError):
                     crashes, false_starts = crashes + process.ready, false_starts + (not process.ready)
                     status, process = self._bury(process), None
                 if false_starts == MAX_CRASHES:  # no fault of the message, which stays unacknowledged
