@@ -122,6 +122,9 @@ def _tone(samples: Samples, near: float) -> Samples | None:
     centres = _WINDOW // 2 + _HOP * np.arange(-3, len(heard) + 3)  # three more frames reach either end
     phase = np.interp(times, centres, np.pad(phase, 3, "reflect", reflect_type="odd"))
     amplitude = np.interp(times, centres[3:-3], scale * amplitude)
+    for ending in (slice(None), slice(None, None, -1)):  # a codec's padding is too short for frames to show
+        if (quiet := np.argmax(np.abs(samples[ending]) > scale / 2)) > _HOP:
+            amplitude[ending][:quiet] = 0
     return np.asarray(amplitude * np.cos(frequency * times + phase), np.float32)
 
 

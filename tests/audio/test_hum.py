@@ -98,6 +98,14 @@ def test_a_tone_that_went_through_a_lossy_codec_is_removed():
         assert 20 * np.log10(after / before) < -20  # the rest is the codec's own noise
 
 
+@pytest.mark.parametrize("padding", [200, 529, 1105])
+def test_no_tone_is_put_into_a_codecs_padding(padding):
+    for speech in map(radio, VOICES):
+        cleaned = without_hum(np.pad(speech + at_level(tone(len(speech), 131.8), speech, -10), padding))
+        assert not cleaned[:padding].any() and not cleaned[-padding:].any()
+        assert error_db(cleaned, np.pad(speech, padding)) < -30
+
+
 def test_no_tone_is_put_into_a_recorders_padding():
     speech = radio(0)
     cleaned = without_hum(np.pad(speech + at_level(tone(len(speech), 131.8), speech, -10), 1600))
