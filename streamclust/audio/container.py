@@ -40,7 +40,11 @@ def read_tags(path: Path) -> dict[str, str]:
     """By FFmpeg's names for them. A file that cannot be opened has none: decoding will say why."""
     try:
         with path.open("rb") as file, _open(file) as container:
-            return dict(container.metadata)
+            # PyAV gives the bytes that are not UTF-8 as surrogates, which nothing else can write.
+            return {
+                name: text.encode(errors="surrogateescape").decode(errors="replace")
+                for name, text in container.metadata.items()
+            }
     except (av.FFmpegError, ValueError, OSError):
         return {}
 
@@ -59,7 +63,7 @@ def ends_within_a_frame(mp3: bytes) -> bool:
 
 def _open(file: BinaryIO) -> InputContainer:
     options = _OPEN_OPTIONS | ({"ignore_length": "1"} if outgrew_its_header(file) else {})
-    return av.open(file, "r", options=options, metadata_errors="replace")
+    return av.open(file, "r", options=options)
 
 
 def _decoded(container: InputContainer) -> Decoded:

@@ -105,6 +105,11 @@ def test_a_uniden_scanner_says_it_all_in_tags(tmp_path):
     assert heard(tmp_path) == [("County-Fire Dispatch", LOCAL, "7001", None)]
 
 
+def test_a_tag_that_is_not_utf8_costs_only_its_odd_letters(tmp_path):
+    write(tmp_path, "2027-01-15_08-00-00.wav", artist="Zoë", title=os.fsdecode("Cañon".encode("latin-1")))
+    assert heard(tmp_path) == [("Zoë-Ca\ufffdon", LOCAL, None, None)]
+
+
 @pytest.mark.parametrize(("written", "moment"), [(1, START), (START + 5, START), (LOCAL + 5, LOCAL)])
 def test_airband_is_in_utc_unless_the_files_date_shows_local_time(tmp_path, written, moment):
     write(tmp_path, f"tower_{AT_8}.mp3", written)
