@@ -68,7 +68,7 @@ class Table(Mapping[str, Row]):
         dump = codec(self._row_type).dump_json
         return {(self.kind, key): dump(self._rows[key]) if key in self._rows else None for key in changed}
 
-    def load(self, records: Mapping[RecordKey, bytes], order: Callable[[Row], int], context: object) -> None:
+    def load(self, records: Mapping[RecordKey, bytes], order: Callable[[Row], Any], context: object) -> None:
         """Take in this table's records, sorted by the key function `order`. Validators get `context`."""
         parse = codec(self._row_type).validate_json
         rows = {

@@ -196,11 +196,12 @@ class Agent:
     async def _handle(
         self, delivery: Delivery, reading: Future[Sequence[ReadItem]], commit_by: float | None = None
     ) -> None:
-        items, self.counters.reading_since = asyncio.wrap_future(reading), time.monotonic()
+        items = asyncio.wrap_future(reading)
         if commit_by and not reading.done():  # long audio must not hold up the labels before it
             await asyncio.wait([items], timeout=commit_by - time.monotonic())
             if not items.done():
                 await self._commit()
+        self.counters.reading_since = time.monotonic()
         await items
         self.counters.reading_since = math.inf
         await self._in_worker(self._worker.handle, delivery, items.result())

@@ -87,7 +87,8 @@ class Records:
         state = self._state
         state.speakers.load(records, order=lambda speaker: int(speaker.id[1:]), context=self._layout)
         state.window.load(records, order=attrgetter("sequence"), context=self._layout)
-        state.others.load(records, order=attrgetter("sequence"), context=self._layout)
+        # A smaller window can push an original out at its duplicate's sequence, and it must outlast that.
+        state.others.load(records, lambda each: (each.sequence, not each.duplicate_of), self._layout)
         state.undo.load(records, order=attrgetter("revision"), context=None)
         state.answers.load(records, order=attrgetter("revision"), context=None)
         if RETIRED in records:

@@ -3,9 +3,11 @@
 import asyncio
 import itertools
 import math
+import socket
 import sqlite3
 import threading
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -216,6 +218,17 @@ async def test_child_readers_keep_the_order_and_refuse_what_cannot_reach_them():
     labels = [event for _ in range(events.qsize()) if (event := events.get_nowait()).type == "label"]
     assert [label.id for label in labels] == [each.segment.id for each in sent]
     assert [label.id for label in labels if label.status != "labelled"] == ["odd"]
+
+
+async def test_readers_work_in_a_program_that_gives_its_sockets_a_timeout(request):
+    request.addfinalizer(partial(socket.setdefaulttimeout, socket.getdefaulttimeout()))
+    socket.setdefaulttimeout(PATIENCE)
+    inbox, events = asyncio.Queue(), asyncio.Queue()
+    async with Agent(inbox, events).running(readers=1):
+        for number in range(2):  # so that the reader has to wait for one
+            await inbox.put(arrival(0, number))
+            await inbox.join()
+    assert events.get_nowait().status == "labelled"
 
 
 async def test_a_missing_record_stops_the_agent_with_the_remedy(tmp_path):

@@ -1,9 +1,11 @@
 """Assignments, and taking actions back."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from streamclust import Method, Segment
+from streamclust import Method, Segment, Stream
 from streamclust.clustering.constraints import Constraints, constrain
 from streamclust.errors import SpeakerError
 from streamclust.labels import numbered
@@ -83,6 +85,18 @@ def test_a_copy_follows_its_original_and_is_forgotten_with_it(in_window):
     assert "copy" not in stream.forget(own)
     assert stream.add(copy).speaker == target
     assert {"0/0", "copy"} <= {*stream.forget(target)}
+
+
+def test_a_copy_does_not_outlive_an_original_that_a_smaller_window_pushed_out():
+    stream, store = new_stream(window=20), {}
+    talk(stream, [0, 1, 2], range(6))
+    stream.add(Segment(turn(0, 0) / 2, "copy"))
+    for _ in range(2):
+        records = dict(sorted(save(stream, store).items()))  # as the database has them
+        stream = Stream.restore("fire", stream.model, replace(stream.settings, window=16), records)
+    talk(stream, [0], range(6, 20))
+    forgotten = [id for each in stream.speakers() for id in stream.forget(each.speaker)]
+    assert "0/0" in forgotten and "copy" not in forgotten
 
 
 def test_turns_that_have_left_the_window_follow_a_speaker_who_ends():

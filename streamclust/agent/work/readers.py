@@ -35,6 +35,7 @@ class _Process:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(HUNG_SECONDS)
+            theirs.setblocking(True)  # whatever default the program has set
             self._connection = ours.makefile("rwb")
             self._child = subprocess.Popen(
                 [
