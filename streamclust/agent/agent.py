@@ -61,6 +61,7 @@ class Agent:
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
         self.posted = asyncio.Event()  # set when a commit may have added to the outbox
         self._ahead: asyncio.Queue[tuple[Delivery, Future[Sequence[ReadItem]]]] = asyncio.Queue()
+        self._caught_up = asyncio.Event()
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
@@ -122,6 +123,11 @@ class Agent:
     def waiting(self) -> int:
         """Input that is in the inbox, or that has been read ahead."""
         return self.inbox.qsize() + self._ahead.qsize()
+
+    @property
+    def _behind(self) -> bool:
+        """A few floods never let the inbox empty, and must not hold up the others' clusterings."""
+        return self._lanes.overloaded if self._lanes else self.waiting > 0
 
     @property
     def recorder(self) -> SessionRecorder | None:
@@ -206,6 +212,8 @@ class Agent:
         self.counters.reading_since = math.inf
         await self._in_worker(self._worker.handle, delivery, items.result())
         self._room.release()
+        if not self._behind:
+            self._caught_up.set()
 
     async def _repeat(self, chore: Callable[[], Awaitable[bool]], idle_seconds: float) -> None:
         """`chore` says whether it had work. The threads share one interpreter, and labels come first."""
@@ -213,9 +221,10 @@ class Agent:
             started = time.monotonic()
             if not await chore():
                 await asyncio.sleep(idle_seconds)
-            elif self._lanes.overloaded if self._lanes else self.waiting:
+            elif self._behind:
+                self._caught_up.clear()
                 rest = min(_REST_FACTOR * (time.monotonic() - started), _LONGEST_REST_SECONDS)
-                await wait_at_most(rest, self.inbox.join())
+                await wait_at_most(rest, self._caught_up.wait())
 
     async def _recluster_one(self, hurry: bool = False) -> bool:
         """False if none is due."""

@@ -115,15 +115,18 @@ async def test_a_flooded_stream_does_not_hold_up_another():
     assert [label.id for label in labels] == ["0-0", "1-0", *(f"0-{number}" for number in range(1, 10))]
 
 
-async def test_a_flooded_stream_does_not_hold_up_the_clusterings_of_another(monkeypatch):
+@pytest.mark.parametrize(("others", "burst"), [("abc", 1), ("abcdefghijkl", 20)])
+async def test_a_flooded_stream_does_not_hold_up_the_clusterings_of_another(monkeypatch, others, burst):
     for name in ("_REST_FACTOR", "_LONGEST_REST_SECONDS"):
         monkeypatch.setattr(f"streamclust.agent.agent.{name}", NEVER)
     inbox, events = FairQueue(), asyncio.Queue()
     async with Agent(inbox, events, AgentSettings(quiet_seconds=0.01)).running(finish=False):
-        for each in [arrival(0, stream="flood")] * 5000 + [arrival(1, stream=name) for name in "abc"]:
+        for each in [arrival(0, stream="flood")] * 5000 + [
+            arrival(1, stream=name) for name in others
+        ] * burst:
             inbox.put_nowait(DirectDelivery(each))
         clustered = set()
-        while not clustered >= {*"abc"}:
+        while not clustered >= {*others}:
             clustered.add((await next_event(events, "clustering")).stream)
         assert not inbox.empty()
 
