@@ -125,11 +125,6 @@ class Agent:
         return self.inbox.qsize() + self._ahead.qsize()
 
     @property
-    def _behind(self) -> bool:
-        """A few floods never let the inbox empty, and must not hold up the others' clusterings."""
-        return self._lanes.overloaded if self._lanes else self.waiting > 0
-
-    @property
     def recorder(self) -> SessionRecorder | None:
         return self._worker.recorder
 
@@ -198,6 +193,8 @@ class Agent:
             while not self._ahead.empty() and time.monotonic() < deadline:
                 await self._handle(*self._ahead.get_nowait(), commit_by=deadline)
             await self._commit()
+            if self._lanes.caught_up if self._lanes else not self.waiting:
+                self._caught_up.set()
 
     async def _handle(
         self, delivery: Delivery, reading: Future[Sequence[ReadItem]], commit_by: float | None = None
@@ -212,8 +209,6 @@ class Agent:
         self.counters.reading_since = math.inf
         await self._in_worker(self._worker.handle, delivery, items.result())
         self._room.release()
-        if not self._behind:
-            self._caught_up.set()
 
     async def _repeat(self, chore: Callable[[], Awaitable[bool]], idle_seconds: float) -> None:
         """`chore` says whether it had work. The threads share one interpreter, and labels come first."""
@@ -221,7 +216,7 @@ class Agent:
             started = time.monotonic()
             if not await chore():
                 await asyncio.sleep(idle_seconds)
-            elif self._behind:
+            elif self._lanes.overloaded if self._lanes else self.waiting:
                 self._caught_up.clear()
                 rest = min(_REST_FACTOR * (time.monotonic() - started), _LONGEST_REST_SECONDS)
                 await wait_at_most(rest, self._caught_up.wait())

@@ -61,10 +61,14 @@ class FairQueue(asyncio.Queue[Delivery]):
 
     async def hold_floods_back(self) -> None:
         """While only a few floods wait, return no sooner than their turn is due."""
-        only_floods = self._queue.first(flooding=False) is None
-        if only_floods and 0 < self.qsize() <= _MOST_HELD and not self.overloaded:
+        if 0 < self.qsize() <= _MOST_HELD and self.caught_up:
             self._short_lane.clear()
             await wait_at_most(self._queue.flood_due - time.monotonic(), self._short_lane.wait())
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether nothing waits but a few floods, which may never end."""
+        return not self.overloaded and self._queue.first(flooding=False) is None
 
     @property
     def overloaded(self) -> bool:
