@@ -10,13 +10,19 @@ from pydantic import TypeAdapter
 Row = TypeVar("Row")
 RecordKey: TypeAlias = tuple[str, str]  # kind, key
 Changes: TypeAlias = dict[RecordKey, bytes | None]  # None deletes
-_LEFT: Any = object()  # in place of a row that is only in the store
+LEFT: Any = object()  # in place of a row that is only in the store
 
 
 @cache
 def codec(row_type: Any) -> TypeAdapter[Any]:
     """Turns a row into JSON and back."""
     return TypeAdapter(row_type)
+
+
+def parsed(row_type: type[Row], rows: Iterable[Row | bytes], context: object) -> list[Row]:
+    """With each record turned into its row. Validators get `context`."""
+    parse = codec(row_type).validator.validate_json  # type: ignore[arg-type]
+    return [parse(row, context=context) if isinstance(row, bytes) else row for row in rows]
 
 
 class Table(Mapping[str, Row]):
@@ -95,11 +101,11 @@ class LazyTable(Table[Row]):
     def resume(self, earlier: Sequence[str], added: Sequence[str], count: int) -> None:
         """Know the last `count` of these keys, and leave their rows in the store."""
         keys = [*earlier, *added]
-        self._rows = dict.fromkeys(keys[len(keys) - count :], _LEFT)
+        self._rows = dict.fromkeys(keys[len(keys) - count :], LEFT)
         self.left, self.added = count, len(added)
 
     def __getitem__(self, key: str) -> Row:
-        if self._rows[key] is _LEFT:
+        if self._rows[key] is LEFT:
             self.bring([key])
         return self._rows[key]
 
@@ -107,27 +113,46 @@ class LazyTable(Table[Row]):
         self.bring(self._rows)
         return self._rows.values()
 
+    def several(self, keys: Iterable[str]) -> list[Row]:
+        """Their rows, read from the store in one go."""
+        self.bring(keys := list(keys))
+        return [self._rows[key] for key in keys]
+
     def put(self, key: str, row: Row) -> None:
         self.added += key not in self._rows
-        self.left -= self._rows.get(key) is _LEFT
+        self.left -= self._rows.get(key) is LEFT
         super().put(key, row)
 
     def pop(self, key: str) -> Row:
         self.bring([key])
         return super().pop(key)
 
+    @property
+    def in_memory(self) -> int:
+        return len(self) - self.left
+
     def newest(self) -> list[str]:
         """The keys that were added, oldest first."""
         return list(islice(reversed(self._rows), self.added))[::-1]
 
-    def bring(self, keys: Iterable[str], most: int | None = None) -> None:
-        if self.left and (wanted := list(islice((key for key in keys if self._rows[key] is _LEFT), most))):
-            records, parse = self._fetch(wanted), codec(self._row_type).validator.validate_json
-            self._rows.update({key: parse(records[key], context=self._context) for key in wanted})
+    def bring(self, keys: Iterable[str]) -> None:
+        if self.left and (wanted := [key for key in keys if self._rows[key] is LEFT]):
+            records = self._fetch(wanted)
+            rows: list[Row] = parsed(self._row_type, [records[key] for key in wanted], self._context)
+            self._rows.update(zip(wanted, rows, strict=True))
             self.left -= len(wanted)
+
+    def snapshot(self, packed: bool) -> list[Row | bytes]:
+        """The rows, with its record for each that is not in memory or, if `packed`, that the store has."""
+        wanted = self._stored() if packed else [key for key, row in self._rows.items() if row is LEFT]
+        records: Mapping[str, Row | bytes] = self._fetch(wanted) if wanted else {}
+        return [records.get(key, row) for key, row in self._rows.items()]
 
     def shed(self) -> None:
         """Leave to the store the rows that it has."""
-        stored = [key for key in self._rows if key not in self._changed]
+        stored = self._stored()
         self.left = len(stored)
-        self._rows.update(dict.fromkeys(stored, _LEFT))
+        self._rows.update(dict.fromkeys(stored, LEFT))
+
+    def _stored(self) -> list[str]:
+        return [key for key in self._rows if key not in self._changed]

@@ -173,7 +173,7 @@ class Daemon:
         assert text in self.log, self.log
 
     def megabytes(self):
-        """Resident memory, with that of its readers, and the database with its journal."""
+        """Resident memory, with that of its child processes, and the database with its journal."""
         pid = str(self.process.pid)
         kilobytes = sum(
             map(int, subprocess.check_output(["ps", "-o", "rss=", "-p", pid, "--ppid", pid]).split())

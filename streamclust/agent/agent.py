@@ -23,6 +23,7 @@ from streamclust.agent.state.database import Database, OutboxMessage
 from streamclust.agent.state.folder import open_state
 from streamclust.agent.state.schema import damaged
 from streamclust.agent.tasks import background, wait_at_most
+from streamclust.agent.work.clusterer import Clusterer
 from streamclust.agent.work.delivery import Delivery, DirectDelivery, Outcome, Request
 from streamclust.agent.work.fair_queue import FairQueue
 from streamclust.agent.work.readers import Readers
@@ -39,6 +40,7 @@ log = logging.getLogger(__name__)
 _BATCH_SECONDS = 0.02  # for which a backlog is worked on before what is done is committed
 _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
+_GAP_SECONDS = 0.1  # for which other work waits, at most, until no label is under way
 _REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
 _LONGEST_REST_SECONDS = 10.0
 _Result = TypeVar("_Result")
@@ -46,7 +48,7 @@ _Arguments = TypeVarTuple("_Arguments")
 
 
 class Agent:
-    """Readers embed, one thread labels and commits, and another re-clusters. The loop never waits."""
+    """Readers embed, one thread labels and commits, and a clusterer re-clusters. The loop never waits."""
 
     def __init__(
         self,
@@ -61,7 +63,8 @@ class Agent:
         self.observers: list[Callable[[Outcome], None]] = []  # called on the loop, after each commit
         self.posted = asyncio.Event()  # set when a commit may have added to the outbox
         self._ahead: asyncio.Queue[tuple[Delivery, Future[Sequence[ReadItem]]]] = asyncio.Queue()
-        self._caught_up = asyncio.Event()
+        self._caught_up, self._idle = asyncio.Event(), asyncio.Event()
+        self._idle.set()
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
 
     @asynccontextmanager
@@ -70,12 +73,13 @@ class Agent:
     ) -> AsyncIterator[Self]:
         """With `finish`, the block ends by draining. With `outbox`, events are also stored for a broker.
 
-        Audio is decoded and embedded in up to `readers` child processes or, with 0, in a thread.
+        Audio is decoded and embedded in up to `readers` child processes, and large windows are re-clustered
+        in one more. With 0, threads do both.
         """
         self._readers, self._ahead = Readers(readers, self.settings.shard), asyncio.Queue()
         self._room = asyncio.Semaphore(max(readers, 1) + 1)  # more would only make the streams' turns unfair
         self._thread = ThreadPoolExecutor(1, "streamclust-labels")
-        self._cluster_thread = ThreadPoolExecutor(1, "streamclust-clusters")
+        self._clusterer = Clusterer(apart=readers > 0)
         resources = ExitStack()
         try:
             self._worker = await asyncio.wrap_future(self._thread.submit(self._open, resources, outbox))
@@ -93,9 +97,9 @@ class Agent:
             raise StateError(f"{self.settings.state}: {error}: check the disk and its free space") from error
         finally:
             self._readers.close()
+            self._clusterer.close()
             closed = self._thread.submit(resources.close)
             self._thread.shutdown(wait=False)
-            self._cluster_thread.shutdown(wait=False)
             await asyncio.shield(asyncio.wrap_future(closed))
 
     async def drain(self) -> None:
@@ -170,6 +174,13 @@ class Agent:
                 raise
             raise damaged(self.settings.state, error) from error
 
+    async def _between_labels(
+        self, method: Callable[[*_Arguments], _Result], *arguments: *_Arguments
+    ) -> _Result:
+        """Labels come in bursts, and those at the end of one have waited long enough."""
+        await wait_at_most(_GAP_SECONDS, self._idle.wait())
+        return await self._in_worker(method, *arguments)
+
     def _open(self, resources: ExitStack, outbox: bool) -> Worker:
         settings, recorder = self.settings, None
         state = resources.enter_context(open_state(settings.state, settings.model, settings.history_turns))
@@ -183,6 +194,7 @@ class Agent:
             if self._lanes and self._worker.maintenance.schedule.pressing:
                 await self._lanes.hold_floods_back()
             entry = await self.inbox.get()
+            self._idle.clear()
             delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
             self._ahead.put_nowait((delivery, self._readers.submit(delivery, self._worker.extractor)))
 
@@ -195,6 +207,8 @@ class Agent:
             await self._commit()
             if self._lanes.caught_up if self._lanes else not self.waiting:
                 self._caught_up.set()
+                if self._ahead.empty():
+                    self._idle.set()
 
     async def _handle(
         self, delivery: Delivery, reading: Future[Sequence[ReadItem]], commit_by: float | None = None
@@ -224,26 +238,24 @@ class Agent:
     async def _recluster_one(self, hurry: bool = False) -> bool:
         """False if none is due."""
         async with self._reclustering:
-            maintenance = self._worker.maintenance
-            live, result, started = await self._in_worker(maintenance.choose, hurry), None, time.monotonic()
-            if live is None:
+            maintenance, result, started = self._worker.maintenance, None, time.monotonic()
+            if not (
+                planned := await self._between_labels(maintenance.plan, hurry, self._clusterer.apart_above)
+            ):
                 return False
-            while await self._in_worker(maintenance.prepare, live):
-                pass
-            if not (job := await self._in_worker(maintenance.plan, live)):
-                return True
+            live, job = planned
             try:
-                result = await asyncio.wrap_future(self._cluster_thread.submit(job.run))
+                result = await asyncio.wrap_future(self._clusterer.submit(job))
                 self.counters.reclustering.add(time.monotonic() - started)
             except Exception:
                 log.exception("re-clustering failed", extra={"stream": live.stream.name})
-            await self._in_worker(maintenance.apply, live, result)
+            await self._between_labels(maintenance.apply, live, result)
             await self._commit()
             await self._in_worker(maintenance.schedule.note_job, time.monotonic() - started)
             return True
 
     async def _visit_one(self) -> bool:
-        visited = await self._in_worker(self._worker.maintenance.visit_next)
+        visited = await self._between_labels(self._worker.maintenance.visit_next)
         await self._commit()
         return visited
 

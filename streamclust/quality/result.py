@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # the command line reads the default below, and must start without numpy
@@ -28,8 +28,7 @@ class Candidate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ClusteringResult:
-    scorer: Scorer  # under which it was found
+class ClusteringSummary:
     labels: Indices  # from 0, with no gaps
     method: str
     k: float
@@ -41,3 +40,12 @@ class ClusteringResult:
     purity: Floats  # one for each cluster
     speaker_reasons: tuple[str | None, ...]  # likewise: why it is not usable
     candidates: tuple[Candidate, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class ClusteringResult(ClusteringSummary):
+    scorer: Scorer = field(kw_only=True)  # under which it was found
+
+    def summary(self) -> ClusteringSummary:
+        """Without the scorer, which holds the whole window."""
+        return ClusteringSummary(*(getattr(self, each.name) for each in fields(ClusteringSummary)))

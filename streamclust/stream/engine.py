@@ -123,17 +123,20 @@ class Stream:
     def recluster(self) -> ClusteringEvent:
         return self._correct(self.plan().run())
 
-    def plan(self) -> Job:
-        """A re-clustering of the window as it is now, to `run` anywhere and then `apply`."""
+    def plan(self, pack_above: float = math.inf) -> Job:
+        """A re-clustering of the window as it is now, to `run` anywhere and then `apply`.
+
+        An opened stream with more segments than `pack_above` gives them as stored, which is quick to pickle.
+        """
         state = self._state
         return Job(
-            self.model,
+            self.model.backend,
+            self.model.extractor.layout,
             self.settings,
-            turns=tuple(state.window.values()),
+            rows=state.window.snapshot(packed=len(state.window) > pack_above),
             speakers=dict(state.speakers),
             curated=frozenset(state.speakers.curated()),
-            answers=state.standing_answers(),
-            skipped={turn.id for *pair, same in state.answered_pairs() if same is None for turn in pair},
+            answered=list(state.answers.values()),
             people=self.people.watchlist,
             people_changed=self.people.watchlist.digest != state.progress.people,
             revision=state.revision,
@@ -305,14 +308,7 @@ class Stream:
 
     @property
     def rows_in_memory(self) -> int:
-        return sum(len(table) - table.left for table in (self._state.window, self._state.others))
-
-    def bring(self, rows: int) -> bool:
-        """Read some of the turns that an opened stream has left in its store. False if none were left."""
-        window = self._state.window
-        left = window.left
-        window.bring(window, rows)
-        return left > 0
+        return self._state.window.in_memory + self._state.others.in_memory
 
     def shed(self) -> None:
         """Have an opened stream leave its segments to the store, to save memory."""

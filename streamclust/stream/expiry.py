@@ -15,7 +15,7 @@ def stamp(state: StreamState, now: float, redate: bool) -> None:
     def undated(received: float | None) -> bool:
         return received is None or (redate and received > now)
 
-    for turn in [turn for turn in state.window.values() if undated(turn.received)]:
+    for turn in state.window.several(turn.id for turn in state.window.summaries() if undated(turn.received)):
         state.window.put(turn.id, replace(turn, received=now))
     for speaker in [each for each in state.speakers.values() if each.voiceprint and undated(each.received)]:
         state.speakers.put(speaker.id, replace(speaker, received=now))
@@ -23,11 +23,13 @@ def stamp(state: StreamState, now: float, redate: bool) -> None:
 
 def deadlines(state: StreamState) -> dict[str, float]:
     """When each unnamed speaker expires. What is not dated yet counts from the epoch."""
-    heard = [(turn.speaker, turn.received) for turn in state.window.values()]
-    heard += [(speaker.id, speaker.received) for speaker in state.speakers.values()]
+    heard = {id: speaker.received or 0.0 for id, speaker in state.speakers.items()}
+    for turn in state.window.summaries():
+        if turn.received and turn.received > heard[turn.speaker]:
+            heard[turn.speaker] = turn.received
     last: dict[str, float] = {}
-    for id, received in heard:
+    for id, received in heard.items():
         shown = state.speakers.shown(id)
         if shown.name is None:
-            last[shown.id] = max(last.get(shown.id, 0.0), received or 0.0)
+            last[shown.id] = max(last.get(shown.id, 0.0), received)
     return {id: received + state.settings.forget_after_seconds for id, received in last.items()}

@@ -43,7 +43,10 @@ class Labeller:
             clustered = [turn for turn in state.window.values() if turn.sequence <= state.progress.clustered]
             labels = [turn.speaker for turn in clustered]
             self.ready_assigner = build_assigner(
-                self._model, clustered, labels, list(state.speakers.values())
+                self._model.backend,
+                [turn.embedded for turn in clustered],
+                labels,
+                list(state.speakers.values()),
             )
             for turn in state.window.after(state.progress.clustered):
                 self.ready_assigner.add(turn.speaker, turn.embedded)
@@ -57,7 +60,7 @@ class Labeller:
         """From an assigner that was stored after so many arrivals."""
         state, known = self._state, set(snapshot.speakers)
         voiceprints = {id: each.voiceprint for id, each in state.speakers.items() if each.voiceprint}
-        assigner = self.assigner = build_assigner(self._model, [], [], [])
+        assigner = self.assigner = build_assigner(self._model.backend, [], [], [])
         assigner.resume(snapshot, voiceprints)
         for id, speaker in state.speakers.items():
             if id not in known and speaker.voiceprint and not speaker.dormant:  # new, from a lesser part

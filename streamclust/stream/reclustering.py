@@ -1,46 +1,71 @@
-"""One re-clustering, cut loose from its stream so that it can run in another thread."""
+"""One re-clustering, cut loose from its stream so that it can run in another thread or process."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
 from streamclust.arrays import Indices
+from streamclust.backend.context import EmbeddedTurn
 from streamclust.backend.scorer import Scorer
 from streamclust.backend.window import Window
 from streamclust.clustering.constraints import Constraints, constrained
 from streamclust.clustering.search import Start
 from streamclust.clustering.searches import SEARCHES
+from streamclust.embedding.voiceprint import Layout
 from streamclust.labels import numbered
-from streamclust.model.model import Model
-from streamclust.quality.result import ClusteringResult
+from streamclust.model.backend import Backend
+from streamclust.quality.result import ClusteringResult, ClusteringSummary
 from streamclust.speakers.assigner import OnlineAssigner, tempered_belonging
 from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.naming import Watchlist
 from streamclust.speakers.tracking import Match, match_ids
 from streamclust.stream.claims import Claims, Standing
-from streamclust.stream.rows import AnsweredPair, Turn
+from streamclust.stream.rows import Answer, AnsweredPair, Turn, TurnSummary, answered_pairs
 from streamclust.stream.settings import StreamSettings
+from streamclust.table import parsed
 
 _WIDE_SEARCH_EVERY = 3  # re-clusterings
 
 
 @dataclass(frozen=True)
 class Job:
-    model: Model
+    backend: Backend
+    layout: Layout
     settings: StreamSettings
-    turns: Sequence[Turn]
+    rows: Sequence[Turn | bytes]  # the window, in which a turn may still be as it is stored
     speakers: Mapping[str, SpeakerRecord]
     curated: frozenset[str]
-    answers: Sequence[AnsweredPair]  # that the labels obey
-    skipped: Collection[str]  # the turns of which a user could not tell
+    answered: Sequence[Answer]
     people: Watchlist
     people_changed: bool  # since the revision that it starts from
     revision: int  # that one
     arrivals: int
     number: int  # of re-clusterings before it
+
+    @cached_property
+    def turns(self) -> Sequence[Turn]:
+        return parsed(Turn, self.rows, self.layout)
+
+    @cached_property
+    def embedded(self) -> Sequence[EmbeddedTurn]:
+        return [turn.embedded for turn in self.turns]
+
+    @cached_property
+    def pairs(self) -> Sequence[AnsweredPair]:
+        return answered_pairs(self.answered, self.turns)
+
+    @cached_property
+    def answers(self) -> Sequence[AnsweredPair]:
+        """Those that the labels obey."""
+        return [
+            each
+            for each in self.pairs
+            if each.same == (self.shown(each.first.speaker) == self.shown(each.second.speaker))
+        ]
 
     def run(self) -> "JobResult":
         """Touches nothing that the stream may change meanwhile."""
@@ -52,7 +77,7 @@ class Job:
             np.random.default_rng(self.number),
         )
         proposals = SEARCHES[self.settings.method](self._scorer(previous), start, rng)
-        selector = self.model.backend.selector(self.settings.min_k)
+        selector = self.backend.selector(self.settings.min_k)
         return self._identified(selector.choose(constrained(proposals, self._constraints())))
 
     def assess_as_is(self, method: str) -> "JobResult":
@@ -69,7 +94,7 @@ class Job:
         return (self.speakers[id].merged_into or id) if id in self.speakers else id
 
     def _identified(self, clustering: ClusteringResult) -> "JobResult":
-        same_voice = partial(self.model.backend.plda.same_voice, clustering.scorer.window.adaptation)
+        same_voice = partial(self.backend.plda.same_voice, clustering.scorer.window.adaptation)
         names, labels = self._claims(clustering).names, clustering.labels.tolist()
         match = match_ids(self.turns, labels, self.speakers, self.curated, same_voice, names)
         self._keep_answers(match)
@@ -109,10 +134,10 @@ class Job:
         return replace(overruled, candidates=clustering.candidates)
 
     def _scorer(self, rough_labels: Indices) -> Scorer:
-        return self.model.backend.scorer([turn.embedded for turn in self.turns], rough_labels)
+        return self.backend.scorer(self.embedded, rough_labels)
 
     def _assess(self, scorer: Scorer, labels: Indices, method: str) -> ClusteringResult:
-        return self.model.backend.selector(self.settings.min_k).assess(scorer, labels, method)
+        return self.backend.selector(self.settings.min_k).assess(scorer, labels, method)
 
     def _constraints(self) -> Constraints:
         corrected = [self.speakers[turn.speaker].corrected for turn in self.turns]
@@ -122,7 +147,7 @@ class Job:
         )
 
     def _claims(self, clustering: ClusteringResult | None) -> Claims:
-        backend = self.model.backend
+        backend = self.backend
         scores = backend.scores(clustering.scorer.window.adaptation if clustering else backend.plda.unadapted)
         return Claims(
             self.turns, self.speakers, self.people, self.people_changed, scores, self.settings.min_match
@@ -138,25 +163,40 @@ class Job:
         labels = [match.labels[turn.id] for turn in self.turns]
         speakers = [speaker for speaker in self.speakers.values() if speaker.id not in match.merged]
         window = clustering.scorer.window if clustering else None
-        assigner = build_assigner(self.model, self.turns, labels, speakers, window)
+        assigner = build_assigner(self.backend, self.embedded, labels, speakers, window)
         belonging = tempered_belonging(clustering.scorer, numbered(labels)).tolist() if clustering else []
-        chances = {turn.id: chance for turn, chance in zip(self.turns, belonging, strict=True)}
-        return JobResult(self, match, clustering, assigner, standings, chances)
+        ids, summarise = [turn.id for turn in self.turns], attrgetter(*TurnSummary._fields)
+        read = (turn for turn, row in zip(self.turns, self.rows, strict=True) if turn is not row)
+        return JobResult(
+            self,
+            match,
+            clustering.summary() if clustering else None,
+            assigner,
+            standings,
+            clusters=dict(zip(ids, clustering.labels.tolist() if clustering else (), strict=True)),
+            belonging=dict(zip(ids, belonging, strict=True)),
+            summaries=list(map(summarise, read)),
+        )
 
 
 @dataclass(frozen=True)
 class JobResult:
+    """It can be applied without reading the window, and is small enough to come from another process."""
+
     job: Job
     match: Match
-    clustering: ClusteringResult | None  # None for an empty window
+    clustering: ClusteringSummary | None  # None for an empty window
     assigner: OnlineAssigner
     standings: Mapping[str, Standing]  # of the speakers who were judged
+    clusters: Mapping[str, int] = field(repr=False)  # by turn
     belonging: Mapping[str, float] = field(repr=False)  # the chance that each turn has its speaker's voice
+    # Of the turns that the job had as they are stored. Plain tuples are several times quicker to pickle.
+    summaries: Sequence[tuple[object, ...]] = field(repr=False)
 
 
 def build_assigner(
-    model: Model,
-    turns: Sequence[Turn],
+    backend: Backend,
+    turns: Sequence[EmbeddedTurn],
     labels: Sequence[str],
     speakers: Sequence[SpeakerRecord],
     window: Window | None = None,
@@ -167,5 +207,4 @@ def build_assigner(
         for speaker in speakers
         if speaker.voiceprint and not speaker.dormant and speaker.id not in present
     }
-    backend, embedded = model.backend, [turn.embedded for turn in turns]
-    return OnlineAssigner(backend.plda, backend.linkage, backend.arrival, embedded, labels, absent, window)
+    return OnlineAssigner(backend.plda, backend.linkage, backend.arrival, turns, labels, absent, window)

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from streamclust.backend.context import EmbeddedTurn
 from streamclust.embedding.voiceprint import Voiceprint
-from streamclust.quality.result import ClusteringResult
+from streamclust.quality.result import ClusteringSummary
 from streamclust.speakers.gallery import MAX_RADIOS, SpeakerRecord
 from streamclust.stream.events import (
     Candidate,
@@ -23,12 +23,13 @@ from streamclust.stream.events import (
     TurnEvent,
 )
 from streamclust.stream.reclustering import JobResult
-from streamclust.stream.rows import SegmentRecord, Turn
+from streamclust.stream.rows import SegmentRecord, Turn, TurnSummary
 from streamclust.stream.segment import Segment
 from streamclust.stream.state import Matched, Reported, StreamState
 
 DECIMALS = 4
 NO_QUALITY = Quality(k=0, acp=0, asp=0, k_low=0, usable=False, reason="the window holds no speech")
+_Turn = TypeVar("_Turn", bound=Turn | TurnSummary)
 
 
 class WindowSegment(NamedTuple):
@@ -97,21 +98,18 @@ def _as_it_stands(state: StreamState, part: Part, record: SegmentRecord) -> Part
     return Part(start=round(part.start, DECIMALS), end=round(part.end, DECIMALS), speaker=speaker)
 
 
-def clustering_event(
-    stream: str, state: StreamState, result: JobResult, covered: Sequence[str]
-) -> ClusteringEvent:
-    """The next revision, over the turns with the ids `covered`."""
-    clustering, turns = result.clustering, [state.window[id] for id in covered]
-    labels = {turn.id: state.speakers.shown(turn.speaker).id for turn in turns}
+def clustering_event(stream: str, state: StreamState, result: JobResult) -> ClusteringEvent:
+    """The next revision, over those of the job's turns that are still in the window."""
+    turns = [turn for turn in state.window.summaries() if turn.sequence <= result.job.arrivals]
+    clustering, cluster = result.clustering, result.clusters
+    shown = _shown_ids(state)
+    labels = {turn.id: shown[turn.speaker] for turn in turns}
     quality, speakers, candidates = NO_QUALITY, [], []
     if clustering and turns:
         quality = described_quality(clustering)
         candidates = [
             Candidate(method=c.method, clusters=c.clusters, k=_share(c.k)) for c in clustering.candidates
         ]
-        cluster = {
-            turn.id: label for turn, label in zip(result.job.turns, clustering.labels.tolist(), strict=True)
-        }
         spoken = _turns_by_speaker(state, turns)
         speakers = [
             described_speaker(
@@ -133,17 +131,17 @@ def clustering_event(
     )
 
 
-def described_quality(clustering: ClusteringResult) -> Quality:
+def described_quality(clustering: ClusteringSummary) -> Quality:
     shares = {name: _share(getattr(clustering, name)) for name in ("k", "acp", "asp", "k_low")}
     return Quality(**shares, usable=bool(clustering.usable), reason=clustering.reason)
 
 
 def described_speaker(
-    clustering: ClusteringResult,
+    clustering: ClusteringSummary,
     cluster: int,
     id: str,
     name: str | None,
-    turns: Sequence[Turn | EmbeddedTurn],
+    turns: Sequence[Turn | TurnSummary | EmbeddedTurn],
     family: Sequence[SpeakerRecord] = (),
 ) -> Speaker:
     return Speaker(
@@ -193,14 +191,18 @@ def window_view(state: StreamState) -> list[WindowSegment]:
     ]
 
 
-def _turns_by_speaker(state: StreamState, turns: Iterable[Turn]) -> dict[str, list[Turn]]:
-    spoken = defaultdict(list)
+def _turns_by_speaker(state: StreamState, turns: Iterable[_Turn]) -> dict[str, list[_Turn]]:
+    spoken, shown = defaultdict(list), _shown_ids(state)
     for turn in turns:
-        spoken[state.speakers.shown(turn.speaker).id].append(turn)
+        spoken[shown[turn.speaker]].append(turn)
     return dict(spoken)
 
 
-def _radios(family: Sequence[SpeakerRecord], turns: Sequence[Turn | EmbeddedTurn]) -> list[str]:
+def _shown_ids(state: StreamState) -> dict[str, str]:
+    return {id: state.speakers.shown(id).id for id in state.window.sizes}
+
+
+def _radios(family: Sequence[SpeakerRecord], turns: Sequence[Turn | TurnSummary | EmbeddedTurn]) -> list[str]:
     heard_on = Counter(turn.radio_id for turn in turns if turn.radio_id is not None)
     for speaker in family:
         heard_on.update(speaker.radios)

@@ -27,12 +27,13 @@ def question(job: Job, among: Collection[str] | None = None) -> Question | None:
     if len(turns) < 2:
         return None
     labels = numbered(job.shown(turn.speaker) for turn in turns)
-    askable = np.array([(among is None or turn.id in among) and turn.id not in job.skipped for turn in turns])
+    skipped = {turn.id for *pair, same in job.pairs if same is None for turn in pair}
+    askable = np.array([(among is None or turn.id in among) and turn.id not in skipped for turn in turns])
     confirmed = {turn.id for *pair, same in job.answers if same for turn in pair}
     settled = np.array([turn.pinned or turn.id in confirmed for turn in turns])
     label_of = {turn.id: label for turn, label in zip(turns, labels.tolist(), strict=True)}
     apart = {frozenset(label_of[turn.id] for turn in pair) for *pair, same in job.answers if not same}
-    scorer = job.model.backend.scorer([turn.embedded for turn in turns], labels)
+    scorer = job.backend.scorer(job.embedded, labels)
     gain, first, second = max(_pairs(scorer, turns, labels, askable, settled, apart), default=(0, 0, 0))
     return Question(segments=(turns[first].id, turns[second].id)) if gain >= _LEAST_GAIN else None
 

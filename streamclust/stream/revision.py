@@ -5,6 +5,7 @@ from dataclasses import replace
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.reclustering import JobResult
 from streamclust.stream.reports import clustering_event
+from streamclust.stream.rows import TurnSummary
 from streamclust.stream.state import StreamState
 
 
@@ -15,10 +16,9 @@ def revise(stream: str, state: StreamState, result: JobResult) -> ClusteringEven
     id if it ends, and wait for the next clustering to be judged and listed.
     """
     job, match, assigner = result.job, result.match, result.assigner
-    stayed = [
-        turn for turn in job.turns if (now := state.window.get(turn.id)) and now.sequence == turn.sequence
-    ]
-    late = state.window.after(job.arrivals)
+    late = state.window.after(job.arrivals)  # first, since one may have the id of a turn that has left
+    state.window.learn(map(TurnSummary._make, result.summaries))
+    stayed = [turn for turn in state.window.summaries() if turn.sequence <= job.arrivals]
 
     # Stand-ins get real ids only now, as labelling has gone on issuing them.
     ids = {id: id for id in state.speakers}
@@ -29,7 +29,7 @@ def revise(stream: str, state: StreamState, result: JobResult) -> ClusteringEven
     assigner.rename({id: ids.get(id) for id in known if ids.get(id) != id})
 
     moved = {id: ids[heir] for id, heir in match.moved.items() if id in state.speakers and heir in ids}
-    labels = {turn.id: ids[match.labels[turn.id]] for turn in stayed}
+    labels = {turn.id: id for turn in stayed if (id := ids[match.labels[turn.id]]) != turn.speaker}
     for turn in late:
         labels[turn.id] = moved.get(turn.speaker, turn.speaker)
         assigner.add(labels[turn.id], turn.embedded)
@@ -39,14 +39,12 @@ def revise(stream: str, state: StreamState, result: JobResult) -> ClusteringEven
         if ids.get(id) in state.speakers:
             state.judge(ids[id], *standing)
 
-    event = state.clustering = clustering_event(stream, state, result, [turn.id for turn in stayed])
+    event = state.clustering = clustering_event(stream, state, result)
     state.progress.clustered, state.progress.people = job.arrivals, job.people.digest
-    for id, speaker in event.labels.items():
-        turn = state.window[id]
-        if id in event.changed or state.progress.reported < turn.sequence <= state.progress.reclustered:
-            belonging = 1.0 if turn.pinned else result.belonging[id]
-            state.window.put(
-                id, replace(turn, announced=speaker, belonging=belonging, revised=event.revision)
-            )
+    fresh = range(state.progress.reported + 1, state.progress.reclustered + 1)
+    for turn in state.window.several(t.id for t in stayed if t.id in event.changed or t.sequence in fresh):
+        belonging = 1.0 if turn.pinned else result.belonging[turn.id]
+        told = replace(turn, announced=event.labels[turn.id], belonging=belonging, revised=event.revision)
+        state.window.put(turn.id, told)
     state.report_reclustered()
     return event

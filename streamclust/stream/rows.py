@@ -1,5 +1,6 @@
 """What a stream remembers. Rows are frozen, so a re-clustering in another thread can hold on to them."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -57,6 +58,18 @@ class Turn(SegmentRecord):
         return EmbeddedTurn(self.voiceprint, self.time, self.duration, self.radio_id)
 
 
+class TurnSummary(NamedTuple):
+    """All that a revision asks of a turn that keeps its label."""
+
+    id: str
+    sequence: int
+    speaker: str
+    announced: str
+    duration: float
+    radio_id: str | None
+    received: float | None
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """A user's word on whether two turns are one voice."""
@@ -71,6 +84,16 @@ class AnsweredPair(NamedTuple):
     first: Turn
     second: Turn
     same: bool | None
+
+
+def answered_pairs(answers: Collection[Answer], turns: Iterable[Turn]) -> list[AnsweredPair]:
+    """The answers whose two turns are both among these."""
+    found = {turn.sequence: turn for turn in turns} if answers else {}
+    return [
+        AnsweredPair(found[each.turns[0]], found[each.turns[1]], each.same)
+        for each in answers
+        if found.keys() >= {*each.turns}
+    ]
 
 
 @dataclass(slots=True, kw_only=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable, Verification
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.journal import Ending, Journal
-from streamclust.stream.rows import Answer, AnsweredPair, Progress, SegmentRecord, Turn, Undo
+from streamclust.stream.rows import Answer, AnsweredPair, Progress, SegmentRecord, Turn, Undo, answered_pairs
 from streamclust.stream.settings import StreamSettings
 from streamclust.stream.window import Turns
 from streamclust.table import LazyTable, Table
@@ -114,31 +114,24 @@ class StreamState:
     def together(self, first: Turn, second: Turn) -> bool:
         return self.speakers.shown(first.speaker).id == self.speakers.shown(second.speaker).id
 
-    def answered_pairs(self) -> list[AnsweredPair]:
-        """The answers whose two turns are both still in the window."""
-        turns = {turn.sequence: turn for turn in self.window.values()} if self.answers else {}
-        return [
-            AnsweredPair(turns[each.turns[0]], turns[each.turns[1]], each.same)
-            for each in self.answers.values()
-            if turns.keys() >= {*each.turns}
-        ]
-
     def standing_answers(self) -> list[AnsweredPair]:
         """Those that the labels still obey."""
-        return [each for each in self.answered_pairs() if each.same == self.together(each.first, each.second)]
+        pairs = answered_pairs(self.answers.values(), self.window.values())
+        return [each for each in pairs if each.same == self.together(each.first, each.second)]
 
     def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
         """Give turns, by id, other speakers, and end each speaker that is merged into another."""
         present, went_to = list(self.window.sizes), {}
-        for id, speaker in labels.items():
-            if (turn := self.window[id]).speaker != speaker:
-                self.window.put(id, replace(turn, speaker=speaker))
+        for turn in self.window.several(labels):
+            if turn.speaker != (speaker := labels[turn.id]):
+                self.window.put(turn.id, replace(turn, speaker=speaker))
                 went_to[turn.speaker] = speaker
         merged = {id: heir for id, heir in went_to.items() if self._is_hollow(id)} | dict(merged)
         # Only a speaker with a past has turns among the others, which are mostly left in the store.
-        for record in list(self.others.values()) if any(self.speakers[id].segments for id in merged) else ():
-            if record.speaker in merged:
-                self.others.put(record.id, replace(record, speaker=merged[record.speaker]))
+        if any(self.speakers[id].segments for id in merged):
+            for record in list(self.others.values()):
+                if record.speaker in merged:
+                    self.others.put(record.id, replace(record, speaker=merged[record.speaker]))
         for id, into in merged.items():
             if self.speakers[id].merged_into:  # retired when the user merged it, and kept in case of an undo
                 self.speakers.put(id, replace(self.speakers[id], dormant=True))

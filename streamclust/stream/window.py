@@ -1,11 +1,12 @@
 """The window: a stream's recent labelled segments, oldest first."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import takewhile
 
 from streamclust.audio.signature import SignatureIndex, same_transmission
-from streamclust.stream.rows import Turn
-from streamclust.table import LazyTable
+from streamclust.stream.rows import Turn, TurnSummary
+from streamclust.table import LEFT, LazyTable
 
 
 class Turns(LazyTable[Turn]):
@@ -13,14 +14,16 @@ class Turns(LazyTable[Turn]):
         super().__init__("turn", Turn)
         self.sizes: Counter[str] = Counter()  # turns of each speaker
         self.signatures = SignatureIndex()
-        self._counts_after: dict[int, int] = {}  # a daemon asks each stream often, and rows may be on disk
+        self._summaries: dict[str, TurnSummary] = {}  # of rows that are left in the store
+        # The latest question of `count_after`, and its answer: a daemon asks each stream often.
+        self._counted: tuple[int, int] | None = None
 
     def put(self, key: str, row: Turn) -> None:
         if key in self._rows:
             self._uncount(self[key])
         else:
             self.signatures.add(key, row.digest, row.signature)
-            self._counts_after.clear()
+            self._counted = None
         self.sizes[row.speaker] += 1
         super().put(key, row)
 
@@ -28,8 +31,25 @@ class Turns(LazyTable[Turn]):
         turn = super().pop(key)
         self._uncount(turn)
         self.signatures.remove(key)
-        self._counts_after.clear()
+        self._counted = None
         return turn
+
+    @property
+    def in_memory(self) -> int:
+        return min(len(self), super().in_memory + len(self._summaries))
+
+    def shed(self) -> None:
+        super().shed()
+        self._summaries = {}
+
+    def learn(self, summaries: Iterable[TurnSummary]) -> None:
+        """Of turns as they are stored, which then need not be read for `summaries`."""
+        self._summaries = {each.id: each for each in summaries} if self.left else {}
+
+    def summaries(self) -> list[Turn | TurnSummary]:
+        """Oldest first. A turn that is in memory stands for itself."""
+        self.bring(self._rows.keys() - self._summaries.keys() if self.left else ())
+        return [self._summaries[id] if turn is LEFT else turn for id, turn in self._rows.items()]
 
     def original_of(self, digest: str, signature: bytes) -> Turn | None:
         """The turn that holds the same transmission."""
@@ -44,9 +64,9 @@ class Turns(LazyTable[Turn]):
         return list(takewhile(lambda turn: turn.sequence > sequence, newest_first))[::-1]
 
     def count_after(self, sequence: int) -> int:
-        if sequence not in self._counts_after:
-            self._counts_after = {sequence: len(self.after(sequence))}
-        return self._counts_after[sequence]
+        if not self._counted or self._counted[0] != sequence:
+            self._counted = sequence, len(self.after(sequence))
+        return self._counted[1]
 
     def _uncount(self, turn: Turn) -> None:
         self.sizes[turn.speaker] -= 1

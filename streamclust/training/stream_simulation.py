@@ -245,7 +245,7 @@ def _recluster(stream: Stream, voices: Indices, truth: _Truth) -> None:
     if truth.rng.random() < _SPOILT_SHARE:
         kept = len(truth.examples.pairs)
         backend, spoilt = stream.model.backend, _spoilt(labels, truth.rng)
-        backend.estimator.estimate(backend.scorer([turn.embedded for turn in job.turns], spoilt), spoilt)
+        backend.estimator.estimate(backend.scorer(job.embedded, spoilt), spoilt)
         del truth.examples.pairs[kept:]  # the linkage would learn that a wide cluster takes anybody
 
 

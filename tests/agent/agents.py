@@ -1,16 +1,19 @@
-"""Drives an agent in the test's own process."""
+"""Drives an agent in the test's own process, and watches a daemon's child processes."""
 
 import asyncio
+import os
+import subprocess
+import sys
 
 from streamclust.agent.agent import Agent
 from streamclust.sources.arrival import Arrival
 from streamclust.stream.segment import Segment
 from tests.synthetic import turn_wav
-from tools.mosquitto import PATIENCE
+from tools.mosquitto import PATIENCE, wait_for
 
 
-def arrival(voice, number=0, stream="fire"):
-    return Arrival(stream, Segment(turn_wav(voice, number), id=f"{voice}-{number}"))
+def arrival(voice, number=0, stream="fire", time=None):
+    return Arrival(stream, Segment(turn_wav(voice, number), id=f"{voice}-{number}", time=time))
 
 
 def arrivals(voices, turns_each, stream="fire"):
@@ -31,6 +34,22 @@ async def next_event(events, type):
         while (event := await events.get()).type != type:
             pass
     return event
+
+
+def planted(tmp_path, code):
+    """An environment in which every Python process first runs this."""
+    (tmp_path / "sitecustomize.py").write_text(f"import os, signal, sys\n{code}")
+    return {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+
+
+def children(process, command="."):
+    found = subprocess.run(["pgrep", "-P", str(process.pid), "-f", command], capture_output=True)
+    return [int(pid) for pid in found.stdout.split()]
+
+
+def wait_for_end(pid):
+    state = ["ps", "-o", "state=", "-p", str(pid)]
+    wait_for(lambda: subprocess.run(state, capture_output=True).stdout.strip() in (b"", b"Z"), "its end")
 
 
 async def until(condition):

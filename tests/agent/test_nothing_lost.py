@@ -6,7 +6,6 @@ import os
 import random
 import resource
 import signal
-import subprocess
 import sys
 import time
 from contextlib import closing
@@ -18,7 +17,7 @@ from streamclust.agent.mqtt.connection import Connection
 from streamclust.agent.settings import AgentSettings, BrokerSettings, DaemonSettings
 from streamclust.audio.limits import SAMPLE_RATE
 from streamclust.audio.wav import wav_bytes
-from tests.agent.agents import until
+from tests.agent.agents import children, planted, until, wait_for_end
 from tests.sources.recorders import message, metadata
 from tests.synthetic import VOICES, recording, turn_wav
 from tools.mosquitto import PATIENCE, Subscriber, wait_for
@@ -129,12 +128,6 @@ def test_a_full_disk_stops_acknowledgement_and_says_so(subscriber, serve):
     wait_for(lambda: subscriber.received("/_status/main")[-1] == {"state": "online"})
 
 
-def planted(tmp_path, code):
-    """An environment in which every Python process first runs this."""
-    (tmp_path / "sitecustomize.py").write_text(f"import os, signal, sys\n{code}")
-    return {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
-
-
 DECODER_DIES = """
 import av
 real = av.open
@@ -186,21 +179,16 @@ def test_a_call_that_is_in_hand_at_many_kills_is_still_labelled(subscriber, serv
     assert [label["status"] for label in subscriber.wait("/label")] == ["labelled"]
 
 
-def children(process):
-    return subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).stdout.split()
-
-
 def test_a_killed_reader_is_replaced_and_none_outlives_the_daemon(subscriber, serve):
     daemon = serve()
     for number in range(4):
         (reader,) = children(daemon.process)
-        os.kill(int(reader), signal.SIGKILL)
+        os.kill(reader, signal.SIGKILL)
         subscriber.publish(f"streamclust/fire/audio/{number}", turn_wav(number))
         assert subscriber.wait("/label", number + 1)[-1]["status"] == "labelled"
     (reader,) = children(daemon.process)
     daemon.kill()
-    state = ["ps", "-o", "state=", "-p", reader]
-    wait_for(lambda: subprocess.run(state, capture_output=True).stdout.strip() in (b"", b"Z"), "its end")
+    wait_for_end(reader)
 
 
 def test_a_reader_that_stops_while_idle_is_replaced_even_if_the_message_fills_its_socket(
@@ -210,7 +198,7 @@ def test_a_reader_that_stops_while_idle_is_replaced_even_if_the_message_fills_it
     subscriber.publish("streamclust/fire/audio/first", turn_wav(0))
     subscriber.wait("/label")
     (reader,) = children(daemon.process)
-    os.kill(int(reader), signal.SIGSTOP)
+    os.kill(reader, signal.SIGSTOP)
     subscriber.publish("streamclust/fire/audio/large", turn_wav(1) + bytes(2**22))
     assert subscriber.wait("/label", 2)[-1]["status"] == "labelled"
 

@@ -1,3 +1,4 @@
+import pickle
 import random
 
 import numpy as np
@@ -76,6 +77,31 @@ def test_a_stream_that_is_opened_anew_or_shed_says_what_an_unbroken_one_says(
     assert statuses == {"labelled", "duplicate", "no_speech"}
     assert stream.speakers() == unbroken.speakers()
     assert stream.take_changes() == {}
+
+
+def test_a_reclustering_reads_the_window_once_and_leaves_it_in_the_store(traffic):
+    store, unbroken = filled(traffic)
+    unbroken.recluster()
+    store.save(unbroken)
+    (stream := store.open()).shed()
+    store.rows_read = 0
+    assert stream.recluster() == unbroken.recluster()
+    assert stream.next_expiry == unbroken.next_expiry
+    assert SETTINGS.window <= store.rows_read <= SETTINGS.window + 5
+
+
+@pytest.mark.parametrize("late", [0, 7, 40, 100])
+def test_a_packed_job_is_taken_in_like_any_other_whatever_came_meanwhile(traffic, late):
+    (store, stream), (_, unbroken) = filled(traffic[:75]), filled(traffic[:75])
+    packed, job = pickle.loads(pickle.dumps(stream.plan(pack_above=0))), unbroken.plan()
+    assert {type(row) for row in packed.rows} == {bytes}
+    for number, each in enumerate(traffic[75 : 75 + late]):
+        assert stream.add(each, now=1000.0 + number) == unbroken.add(each, now=1000.0 + number)
+    store.save(stream)
+    stream.shed()
+    assert stream.apply(packed.run()) == unbroken.apply(job.run())
+    assert stream.next_expiry == unbroken.next_expiry
+    assert stream.recluster() == unbroken.recluster()
 
 
 def test_a_first_label_reads_few_segments(traffic, monkeypatch):

@@ -18,7 +18,6 @@ from streamclust.stream.reclustering import Job, JobResult
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 60.0
-_ROWS_AT_ONCE = 250
 
 
 class Maintenance:
@@ -97,21 +96,13 @@ class Maintenance:
             self._streams.drop(name)
         return True
 
-    def choose(self, hurry: bool) -> LiveStream | None:
-        """The stream to re-cluster next, if one is due."""
+    def plan(self, hurry: bool, pack_above: float) -> tuple[LiveStream, Job] | None:
+        """The next re-clustering, if one is due."""
         self._streams.save_memory()
-        if live := self.schedule.next(self._streams, hurry):
-            live.clustering = True
-        return live
-
-    def prepare(self, live: LiveStream) -> bool:
-        """A step of what `plan` would do, short enough for labels to wait for. False if none was left."""
-        return self._streams.holds(live) and live.stream.bring(_ROWS_AT_ONCE)
-
-    def plan(self, live: LiveStream) -> Job | None:
-        """None if the stream has left memory since it was chosen."""
-        live.waiting_since = None
-        return live.stream.plan() if self._streams.holds(live) else None
+        if not (live := self.schedule.next(self._streams, hurry)):
+            return None
+        live.clustering, live.waiting_since = True, None
+        return live, live.stream.plan(pack_above)
 
     def apply(self, live: LiveStream, result: JobResult | None) -> None:
         """Take in a job's result, which is None if the job failed."""

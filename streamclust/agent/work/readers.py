@@ -5,18 +5,14 @@ when the daemon was killed.
 """
 
 import logging
-import os
 import pickle
-import socket
-import subprocess
-import sys
-import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import LifoQueue
 
 from streamclust.agent.settings import Shard
 from streamclust.agent.work import reading
+from streamclust.agent.work.children import GONE, Child, Children
 from streamclust.agent.work.delivery import Delivery, Task
 from streamclust.agent.work.reading import ReadItem, Unread
 from streamclust.embedding.extractor import Extractor
@@ -28,61 +24,24 @@ MAX_CRASHES = 3  # on one message: one or two may have had nothing to do with it
 HUNG_SECONDS = 120.0  # without a word, where the longest audio takes a few: this counts as a crash
 
 
-class _Process:
-    """multiprocessing's own would import the user's main module again, and outlive a killed daemon."""
-
-    def __init__(self) -> None:
-        ours, theirs = socket.socketpair()
-        with ours, theirs:
-            ours.settimeout(HUNG_SECONDS)
-            theirs.setblocking(True)  # whatever default the program has set
-            self._connection = ours.makefile("rwb")
-            self._child = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-Pc",
-                    f"from {reading.__name__} import serve; serve()",
-                    str(theirs.fileno()),
-                ],
-                stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-                start_new_session=True,  # Ctrl-C is for the daemon, which has work to finish
-            )
-        self.ready = False
-
-    def ask(self, message: object) -> Sequence[ReadItem] | Unread:
-        reading.send(self._connection, message)
-        answer: Sequence[ReadItem] | Unread = pickle.load(self._connection)
-        return answer
-
-    def end(self) -> int:
-        self._child.kill()
-        return self._child.wait()
-
-
 class Readers:
     """With a `count` of 0, one thread of this process does their work."""
 
     def __init__(self, count: int, shard: Shard) -> None:
         self._count, self._shard = count, shard
         self._threads = ThreadPoolExecutor(count or 1, "streamclust-readers")
-        self._running: set[_Process] = set()
-        self._lock, self._closed = threading.Lock(), False
+        self._children = Children(reading.serve, "reads audio", HUNG_SECONDS)
         # The first starts while the state is opened, and the others only once there is a backlog.
-        self._idle: LifoQueue[_Process | None] = LifoQueue()
+        self._idle: LifoQueue[Child | None] = LifoQueue()
         for number in reversed(range(count)):
-            self._idle.put(None if number else self._start())
+            self._idle.put(None if number else self._children.start())
 
     def submit(self, delivery: Delivery, extractor: Extractor) -> Future[Sequence[ReadItem]]:
         return self._threads.submit(self._read, delivery, extractor)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        with self._lock:
-            self._closed = True
-            for process in self._running:
-                process.end()
+        self._children.close()
 
     def _read(self, delivery: Delivery, extractor: Extractor) -> Sequence[ReadItem]:
         task = delivery.task()
@@ -103,14 +62,15 @@ class Readers:
         process, crashes, false_starts = self._idle.get(), 0, 0
         try:
             while crashes < MAX_CRASHES:
-                process = process or self._start()
+                process = process or self._children.start()
                 try:
-                    if not process.ready:
-                        process.ready = bool(process.ask((extractor, self._shard)))
-                    return process.ask(packed)
-                except (EOFError, OSError, pickle.UnpicklingError):
-                    crashes, false_starts = crashes + process.ready, false_starts + (not process.ready)
-                    status, process = self._bury(process), None
+                    if not process.answered:
+                        process.ask((extractor, self._shard))
+                    items: Sequence[ReadItem] | Unread = process.ask(packed)
+                    return items
+                except GONE:
+                    crashes, false_starts = crashes + process.answered, false_starts + (not process.answered)
+                    status, process = self._children.bury(process), None
                 if false_starts == MAX_CRASHES:  # no fault of the message, which stays unacknowledged
                     raise StreamclustError(
                         f"the process that reads audio cannot start (exit status {status})"
@@ -118,19 +78,3 @@ class Readers:
             return Unread(f"the process that reads audio hung or died {MAX_CRASHES} times on this")
         finally:
             self._idle.put(process)
-
-    def _start(self) -> _Process:
-        with self._lock:
-            if self._closed:
-                raise StreamclustError("the daemon is stopping")
-            self._running.add(process := _Process())
-            return process
-
-    def _bury(self, process: _Process) -> int:
-        with self._lock:
-            self._running.remove(process)
-            status = process.end()
-            if self._closed:
-                raise StreamclustError("the daemon is stopping")
-        log.warning("the process that reads audio has hung or died", extra={"status": status})
-        return status

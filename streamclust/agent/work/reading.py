@@ -1,18 +1,15 @@
 """From input to embedded segments. It needs no stream, so it can be done in a process of its own."""
 
 import pickle
-import socket
-import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from io import BufferedRWPair
-from pathlib import Path
 from typing import NamedTuple
 
 from streamclust.agent.settings import Shard
+from streamclust.agent.work.children import parent, send
 from streamclust.agent.work.delivery import Input, Request, Task
 from streamclust.audio.decode import decode
 from streamclust.embedding.extractor import Extractor
@@ -64,20 +61,11 @@ def _embedded(item: Input, extractor: Extractor) -> ReadItem:
 
 
 def serve() -> None:
-    """A reader's life. It ends with its connection, however the daemon has ended."""
-    with suppress(OSError):  # Linux: short of memory, it is the first to be killed
-        Path("/proc/self/oom_score_adj").write_text("1000")
-    with suppress(EOFError, OSError, pickle.UnpicklingError), socket.socket(fileno=int(sys.argv[1])) as ours:
-        daemon = ours.makefile("rwb")
+    with parent() as daemon:
         extractor, shard = pickle.load(daemon)
         send(daemon, "ready")
         while True:
             send(daemon, read(partial(_unpack_and_run, pickle.load(daemon)), extractor, shard))
-
-
-def send(connection: BufferedRWPair, message: object) -> None:
-    connection.write(pickle.dumps(message))
-    connection.flush()
 
 
 def _unpack_and_run(packed: bytes) -> Sequence[Input]:

@@ -81,7 +81,8 @@ class Routes:
         name = self._known_stream(request)
         async with self._heavy_work:
             job, agreement = await self._agent.read_stream(name, lambda each: (each.plan(), each.agreement))
-            kept = {turn.id for turn in job.turns if self._has_audio(name, turn.id)}
+            turns = await asyncio.to_thread(lambda: job.turns)  # some may have to be parsed
+            kept = {turn.id for turn in turns if self._has_audio(name, turn.id)}
             found = await asyncio.to_thread(question, job, kept)
         return web.json_response({"segments": found.segments if found else None, **agreement.model_dump()})
 
