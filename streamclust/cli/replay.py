@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 # Objects between searches for garbage. Imports and windows make many that stay, and hardly any cycles.
 _GARBAGE_THRESHOLD = 50_000
+# Once glibc has freed a block of this size, it keeps smaller ones for the next segment's arrays.
+_HEAP_BYTES = 2**23
 
 
 def replay(
@@ -65,6 +67,7 @@ def replay(
 ) -> None:
     """Label a recorded session, with no broker."""
     gc.set_threshold(_GARBAGE_THRESHOLD)
+    bytes(_HEAP_BYTES)
     from streamclust.model.folder import load_model
     from streamclust.offline.exports import write_csv, write_rttm
     from streamclust.offline.playback import play

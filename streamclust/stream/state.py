@@ -147,7 +147,7 @@ class StreamState:
         gone, self.erasures = set(ids), self.erasures + 1
         present = self.window.values() if gone & self.window.sizes.keys() else ()
         turns = [turn.id for turn in present if turn.speaker in gone]
-        records = (self.find(record.id) for record in self.others.values())
+        records = (self.find(each.id) if each.duplicate_of else each for each in self.others.values())
         others = [record.id for record in records if record and record.speaker in gone]
         for id in turns:
             self.window.pop(id)

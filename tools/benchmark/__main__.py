@@ -7,12 +7,14 @@ idle machine.
 """
 
 import argparse
+import compileall
 import os
 import platform
 from pathlib import Path
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import streamclust
 from tools.benchmark import history, interfaces, load, peers, start, window
 
 
@@ -36,6 +38,8 @@ def main() -> None:
     print(
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, BLAS for {blas}"
     )
+    # As pip does for users. In a checkout, each process might otherwise be timed compiling the source.
+    compileall.compile_dir(streamclust.__path__[0], quiet=1)
     with threadpool_limits(1):
         for name in args.only.split(","):
             print(f"\n{name}")
