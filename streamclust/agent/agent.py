@@ -40,7 +40,7 @@ log = logging.getLogger(__name__)
 _BATCH_SECONDS = 0.02  # for which a backlog is worked on before what is done is committed
 _TICK_SECONDS = 1.0
 _POLL_SECONDS = 0.1  # between looks for a stream that is due
-_GAP_SECONDS = 0.1  # for which other work waits, at most, until no label is under way
+_BURST_SECONDS = 0.1  # of labelling without a pause: other work waits for its end, but not for a backlog's
 _REST_FACTOR = 9  # while labels have a backlog, other work rests this many times as long as it ran
 _LONGEST_REST_SECONDS = 10.0
 _Result = TypeVar("_Result")
@@ -64,6 +64,7 @@ class Agent:
         self.posted = asyncio.Event()  # set when a commit may have added to the outbox
         self._ahead: asyncio.Queue[tuple[Delivery, Future[Sequence[ReadItem]]]] = asyncio.Queue()
         self._caught_up, self._idle = asyncio.Event(), asyncio.Event()
+        self._busy_since = -math.inf
         self._idle.set()
         self._committing, self._reclustering = asyncio.Lock(), asyncio.Lock()
 
@@ -178,7 +179,7 @@ class Agent:
         self, method: Callable[[*_Arguments], _Result], *arguments: *_Arguments
     ) -> _Result:
         """Labels come in bursts, and those at the end of one have waited long enough."""
-        await wait_at_most(_GAP_SECONDS, self._idle.wait())
+        await wait_at_most(self._busy_since + _BURST_SECONDS - time.monotonic(), self._idle.wait())
         return await self._in_worker(method, *arguments)
 
     def _open(self, resources: ExitStack, outbox: bool) -> Worker:
@@ -194,7 +195,9 @@ class Agent:
             if self._lanes and self._worker.maintenance.schedule.pressing:
                 await self._lanes.hold_floods_back()
             entry = await self.inbox.get()
-            self._idle.clear()
+            if self._idle.is_set():
+                self._busy_since = time.monotonic()
+                self._idle.clear()
             delivery = entry if isinstance(entry, Delivery) else DirectDelivery(entry)
             self._ahead.put_nowait((delivery, self._readers.submit(delivery, self._worker.extractor)))
 
@@ -239,9 +242,8 @@ class Agent:
         """False if none is due."""
         async with self._reclustering:
             maintenance, result, started = self._worker.maintenance, None, time.monotonic()
-            if not (
-                planned := await self._between_labels(maintenance.plan, hurry, self._clusterer.apart_above)
-            ):
+            planned = await self._between_labels(maintenance.plan, hurry, self._clusterer.apart_above)
+            if not planned:
                 return False
             live, job = planned
             try:

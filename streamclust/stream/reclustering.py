@@ -37,6 +37,7 @@ class Job:
     layout: Layout
     settings: StreamSettings
     rows: Sequence[Turn | bytes]  # the window, in which a turn may still be as it is stored
+    sheds: int  # of the window, by then
     speakers: Mapping[str, SpeakerRecord]
     curated: frozenset[str]
     answered: Sequence[Answer]

@@ -16,9 +16,9 @@ def revise(stream: str, state: StreamState, result: JobResult) -> ClusteringEven
     id if it ends, and wait for the next clustering to be judged and listed.
     """
     job, match, assigner = result.job, result.match, result.assigner
-    late = state.window.after(job.arrivals)  # first, since one may have the id of a turn that has left
-    state.window.learn(map(TurnSummary._make, result.summaries))
+    state.window.learn(map(TurnSummary._make, result.summaries), job.sheds)
     stayed = [turn for turn in state.window.summaries() if turn.sequence <= job.arrivals]
+    late = state.window.after(job.arrivals)
 
     # Stand-ins get real ids only now, as labelling has gone on issuing them.
     ids = {id: id for id in state.speakers}

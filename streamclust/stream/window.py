@@ -15,6 +15,7 @@ class Turns(LazyTable[Turn]):
         self.sizes: Counter[str] = Counter()  # turns of each speaker
         self.signatures = SignatureIndex()
         self._summaries: dict[str, TurnSummary] = {}  # of rows that are left in the store
+        self.sheds = 0
         # The latest question of `count_after`, and its answer: a daemon asks each stream often.
         self._counted: tuple[int, int] | None = None
 
@@ -40,11 +41,12 @@ class Turns(LazyTable[Turn]):
 
     def shed(self) -> None:
         super().shed()
-        self._summaries = {}
+        self._summaries, self.sheds = {}, self.sheds + 1
 
-    def learn(self, summaries: Iterable[TurnSummary]) -> None:
-        """Of turns as they are stored, which then need not be read for `summaries`."""
-        self._summaries = {each.id: each for each in summaries} if self.left else {}
+    def learn(self, summaries: Iterable[TurnSummary], sheds: int) -> None:
+        """Of the turns as they were after so many `sheds`. One that has changed since is still in memory."""
+        if self.left and sheds == self.sheds:
+            self._summaries = {each.id: each for each in summaries}
 
     def summaries(self) -> list[Turn | TurnSummary]:
         """Oldest first. A turn that is in memory stands for itself."""

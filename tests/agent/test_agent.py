@@ -14,6 +14,7 @@ import pytest
 from streamclust.agent.agent import Agent
 from streamclust.agent.messages import Control
 from streamclust.agent.settings import AgentSettings
+from streamclust.agent.tasks import wait_at_most
 from streamclust.agent.work import reading
 from streamclust.agent.work.delivery import DirectDelivery
 from streamclust.agent.work.fair_queue import FairQueue
@@ -105,6 +106,34 @@ async def test_reclustering_rests_until_a_backlog_is_worked_off(monkeypatch):
         kinds.pop()
     assert kinds.count("label") == 120
     assert kinds.count("clustering") <= 2  # the one before the rest, and one as the inbox empties
+
+
+async def test_a_reclustering_waits_for_the_end_of_a_burst(monkeypatch):
+    monkeypatch.setattr("streamclust.agent.agent._BURST_SECONDS", NEVER)
+    inbox, events = asyncio.Queue(), asyncio.Queue()
+    async with Agent(inbox, events).running(finish=False):
+        for each in arrivals(voices=6, turns_each=20):
+            inbox.put_nowait(each)
+        assert len((await next_event(events, "clustering")).labels) == 120
+
+
+async def test_a_backlog_is_waited_for_once_and_not_before_each_reclustering(monkeypatch):
+    waits = []
+
+    async def noted(seconds, waiting):
+        waits.append(seconds)
+        await wait_at_most(seconds, waiting)
+
+    monkeypatch.setattr("streamclust.agent.agent.wait_at_most", noted)
+    inbox, events = FairQueue(), asyncio.Queue()
+    async with Agent(inbox, events, AgentSettings(quiet_seconds=0.01)).running(finish=False):
+        for each in [arrival(0, stream="flood")] * 20_000 + [arrival(1, stream=name) for name in "abcdef"]:
+            inbox.put_nowait(DirectDelivery(each))
+        await next_event(events, "clustering")
+        waits.clear()
+        for _ in range(5):
+            await next_event(events, "clustering")
+        assert inbox.qsize() and max(waits) <= 0
 
 
 async def test_a_flooded_stream_does_not_hold_up_another():

@@ -57,14 +57,14 @@ def test_a_result_brings_no_copy_of_the_job_or_the_model(monkeypatch, request):
     assert parts >= {id(job.backend.plda), id(job.backend.linkage), id(job.backend.arrival)}
 
 
-def test_a_killed_child_is_replaced_and_none_outlives_the_daemon(subscriber, serve, tmp_path):
-    daemon = serve(env=planted(tmp_path, ALL_APART))
-    for number in range(3):
+def test_a_killed_or_stopped_child_is_replaced_and_none_outlives_the_daemon(subscriber, serve, tmp_path):
+    daemon = serve(env=planted(tmp_path, f"{ALL_APART}clusterer.HUNG_SECONDS = 10"))
+    for number, fate in enumerate([signal.SIGKILL, signal.SIGSTOP, signal.SIGCONT]):
         subscriber.publish(f"streamclust/fire/audio/{number}", turn_wav(number))
         subscriber.wait("/clustering", number + 1)
         (child,) = children(daemon.process, "clusterer")
-        if number < 2:
-            os.kill(child, signal.SIGKILL)
+        os.kill(child, fate)
+    assert os.getsid(child) == child  # out of reach of the terminal's Ctrl-C and job control
     assert "re-clustering failed" not in daemon.log
     assert os.getpriority(os.PRIO_PROCESS, child) > os.getpriority(os.PRIO_PROCESS, daemon.process.pid)
     daemon.kill()

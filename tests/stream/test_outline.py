@@ -90,18 +90,45 @@ def test_a_reclustering_reads_the_window_once_and_leaves_it_in_the_store(traffic
     assert SETTINGS.window <= store.rows_read <= SETTINGS.window + 5
 
 
+@pytest.mark.parametrize("shed", [False, True])
 @pytest.mark.parametrize("late", [0, 7, 40, 100])
-def test_a_packed_job_is_taken_in_like_any_other_whatever_came_meanwhile(traffic, late):
+def test_a_packed_job_is_taken_in_like_any_other_whatever_came_meanwhile(traffic, late, shed):
     (store, stream), (_, unbroken) = filled(traffic[:75]), filled(traffic[:75])
+    stream.shed()
     packed, job = pickle.loads(pickle.dumps(stream.plan(pack_above=0))), unbroken.plan()
     assert {type(row) for row in packed.rows} == {bytes}
     for number, each in enumerate(traffic[75 : 75 + late]):
         assert stream.add(each, now=1000.0 + number) == unbroken.add(each, now=1000.0 + number)
     store.save(stream)
-    stream.shed()
+    if shed:
+        stream.shed()
     assert stream.apply(packed.run()) == unbroken.apply(job.run())
     assert stream.next_expiry == unbroken.next_expiry
     assert stream.recluster() == unbroken.recluster()
+
+
+@pytest.mark.parametrize("applied_first", [True, False])
+def test_turns_that_are_dated_anew_around_a_reclustering_expire_by_their_new_date(traffic, applied_first):
+    stream = (store := Store()).open()
+    for each in traffic[:6]:
+        stream.add(each, now=9e9)
+    stream.recluster()
+    store.save(stream)
+    stream.shed()
+    result = stream.plan().run()
+    if applied_first:
+        stream.apply(result)
+        store.save(stream)
+    stream.expire(1000.0, latest=1000.0)
+    store.save(stream)
+    stream.shed()
+    stream.apply(result)
+    assert stream.next_expiry == 1000.0 + SETTINGS.forget_after_seconds
+
+
+def test_a_stream_without_a_store_packs_nothing(traffic):
+    store, before = filled(traffic[:6])
+    assert len(Stream.restore("fire", None, SETTINGS, store.records).plan(0).turns) == len(before.window())
 
 
 def test_a_first_label_reads_few_segments(traffic, monkeypatch):

@@ -24,7 +24,7 @@ GONE = (EOFError, OSError, pickle.UnpicklingError)  # raised once the other end 
 
 
 class Child:
-    def __init__(self, serve: Callable[[], None], timeout: float | None) -> None:
+    def __init__(self, serve: Callable[[], None], timeout: float) -> None:
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.settimeout(timeout)
@@ -36,9 +36,7 @@ class Child:
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-                # Ctrl-C is for the daemon, which has work to finish. A session of its own would also see to
-                # that, but Linux shares the cores out among sessions whatever their niceness.
-                process_group=0,
+                start_new_session=True,  # Ctrl-C is for the daemon, which has work to finish
             )
         self.answered = False  # ever
 
@@ -55,7 +53,7 @@ class Child:
 class Children:
     """Those of one kind, which each run `serve`. Any thread may use it."""
 
-    def __init__(self, serve: Callable[[], None], purpose: str, timeout: float | None = None) -> None:
+    def __init__(self, serve: Callable[[], None], purpose: str, timeout: float) -> None:
         self._serve, self._purpose, self._timeout = serve, purpose, timeout
         self._running: set[Child] = set()
         self._lock, self._closed = threading.Lock(), False

@@ -7,6 +7,7 @@ import pickle
 import traceback
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 from streamclust.agent.work.children import GONE, Child, Children, parent, send
 from streamclust.errors import StreamclustError
@@ -14,6 +15,7 @@ from streamclust.stream.reclustering import Job, JobResult
 
 _SMALL_WINDOW = 200  # segments: it takes a few milliseconds, which are not worth a process
 _NICENESS = 10  # on few cores, labels go first
+HUNG_SECONDS = 900.0  # where ten default windows in one take a few: this counts as a death
 _ATTEMPTS = 2  # the first may find that the process died while it was idle
 
 
@@ -22,7 +24,7 @@ class Clusterer:
         """Without `apart`, a thread of this process does all the work."""
         self.apart_above = _SMALL_WINDOW if apart else math.inf
         self._thread = ThreadPoolExecutor(1, "streamclust-clusters")
-        self._children = Children(serve, "re-clusters")
+        self._children = Children(serve, "re-clusters", HUNG_SECONDS)
         self._child: Child | None = None
 
     def submit(self, job: Job) -> Future[JobResult]:
@@ -46,12 +48,16 @@ class Clusterer:
                 raise StreamclustError(answer)
             result: JobResult = _ResultUnpickler(io.BytesIO(answer), job).load()
             return result
-        raise StreamclustError(f"the process that re-clusters died on this window (exit status {status})")
+        raise StreamclustError(
+            f"the process that re-clusters hung or died on this window (exit status {status})"
+        )
 
 
 def serve() -> None:
-    with suppress(OSError):  # a sandbox may forbid it
+    with suppress(OSError):
         os.nice(_NICENESS)
+        # Linux may first share the cores out among sessions, and this process has its own.
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
     with parent() as daemon:
         while True:
             send(daemon, _answer(pickle.load(daemon)))
