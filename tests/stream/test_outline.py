@@ -110,7 +110,7 @@ def test_a_packed_job_is_taken_in_like_any_other_whatever_came_meanwhile(traffic
 @pytest.mark.parametrize("applied_first", [True, False])
 def test_turns_that_are_dated_anew_around_a_reclustering_expire_by_their_new_date(traffic, applied_first):
     stream = (store := Store()).open()
-    for each in traffic[:6]:
+    for each in traffic[:20]:
         stream.add(each, now=9e9)
     stream.recluster()
     store.save(stream)
