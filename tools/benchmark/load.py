@@ -12,7 +12,7 @@ from itertools import count, cycle, islice
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from streamclust import Segment, Stream, StreamSettings
 from streamclust.agent.settings import AgentSettings
@@ -103,13 +103,11 @@ class Site:
             for place, end in ends.items():
                 page, started = browser.new_page(), time.monotonic()
                 page.goto(f"{address}#{place}")
-                page.locator(end).last.wait_for()
+                _await_drawn(page, end)
                 yield f"  the page #{place}: {time.monotonic() - started:.2f} s"
             started = time.monotonic()
             page.get_by_label("Turns shown").select_option("Infinity")
-            page.wait_for_function(
-                f"() => document.querySelectorAll('.turn').length >= {StreamSettings.window}"
-            )
+            _await_drawn(page, ".turn", StreamSettings.window)
             yield f"  all of its turns: {time.monotonic() - started:.2f} s more"
 
     def _forget(self) -> None:
@@ -155,6 +153,13 @@ class Site:
                 self._labels[event["id"]] = message.timestamp - self._sent[event["id"]]
                 if event["status"] != "labelled":  # no clustering will have it
                     self._clusterings[event["id"]] = 0.0
+
+
+def _await_drawn(page: Page, selector: str, least: int = 1) -> None:
+    """Looks at every frame, where a locator would pause for up to half a second."""
+    there = "([selector, least]) => document.querySelectorAll(selector).length >= least"
+    page.wait_for_function(there, arg=[selector, least])
+    page.evaluate("() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
 
 
 def long_past(audio: list[bytes]) -> tuple[Stream, Mapping]:

@@ -28,7 +28,7 @@ from tools.trials import read_embedded, session_of
 from tools.yardstick.score import k_value
 
 RATE = 16000
-TIMINGS = 5  # of each, in turn, so that a busy spell of the machine falls on both
+TIMINGS = 15  # of each, in turn, so that a busy spell of the machine falls on both
 COSINES = np.arange(0.4, 0.85, 0.02).round(2)
 PERCENTILES = (0.5, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
 
