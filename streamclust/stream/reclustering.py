@@ -24,7 +24,7 @@ from streamclust.speakers.gallery import SpeakerRecord
 from streamclust.speakers.naming import Watchlist
 from streamclust.speakers.tracking import Match, match_ids
 from streamclust.stream.claims import Claims, Standing
-from streamclust.stream.rows import Answer, AnsweredPair, Turn, TurnSummary, answered_pairs
+from streamclust.stream.rows import Answer, AnsweredPair, Turn, TurnSummary, answered_pairs, obeyed
 from streamclust.stream.settings import StreamSettings
 from streamclust.table import parsed
 
@@ -61,12 +61,7 @@ class Job:
 
     @cached_property
     def answers(self) -> Sequence[AnsweredPair]:
-        """Those that the labels obey."""
-        return [
-            each
-            for each in self.pairs
-            if each.same == (self.shown(each.first.speaker) == self.shown(each.second.speaker))
-        ]
+        return obeyed(self.pairs, self.shown)
 
     def run(self) -> "JobResult":
         """Touches nothing that the stream may change meanwhile."""

@@ -1,6 +1,6 @@
 """What a stream remembers. Rows are frozen, so a re-clustering in another thread can hold on to them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -94,6 +94,11 @@ def answered_pairs(answers: Collection[Answer], turns: Iterable[Turn]) -> list[A
         for each in answers
         if found.keys() >= {*each.turns}
     ]
+
+
+def obeyed(pairs: Iterable[AnsweredPair], shown: Callable[[str], str]) -> list[AnsweredPair]:
+    """Those that the labels obey. `shown` gives the id under which a speaker is published."""
+    return [each for each in pairs if each.same == (shown(each.first.speaker) == shown(each.second.speaker))]
 
 
 @dataclass(slots=True, kw_only=True)

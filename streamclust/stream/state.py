@@ -7,7 +7,16 @@ from typing import NamedTuple
 from streamclust.speakers.gallery import SpeakerRecord, SpeakerTable, Verification
 from streamclust.stream.events import ClusteringEvent
 from streamclust.stream.journal import Ending, Journal
-from streamclust.stream.rows import Answer, AnsweredPair, Progress, SegmentRecord, Turn, Undo, answered_pairs
+from streamclust.stream.rows import (
+    Answer,
+    AnsweredPair,
+    Progress,
+    SegmentRecord,
+    Turn,
+    Undo,
+    answered_pairs,
+    obeyed,
+)
 from streamclust.stream.settings import StreamSettings
 from streamclust.stream.window import Turns
 from streamclust.table import LazyTable, Table
@@ -117,7 +126,7 @@ class StreamState:
     def standing_answers(self) -> list[AnsweredPair]:
         """Those that the labels still obey."""
         pairs = answered_pairs(self.answers.values(), self.window.values())
-        return [each for each in pairs if each.same == self.together(each.first, each.second)]
+        return obeyed(pairs, lambda id: self.speakers.shown(id).id)
 
     def relabel(self, labels: Mapping[str, str], merged: Mapping[str, str]) -> None:
         """Give turns, by id, other speakers, and end each speaker that is merged into another."""

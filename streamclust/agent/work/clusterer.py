@@ -15,7 +15,7 @@ from streamclust.stream.reclustering import Job, JobResult
 
 _SMALL_WINDOW = 200  # segments: it takes a few milliseconds, which are not worth a process
 _NICENESS = 10  # on few cores, labels go first
-HUNG_SECONDS = 900.0  # where ten default windows in one take a few: this counts as a death
+HUNG_SECONDS = 900.0  # without an answer, where a window of 25,000 takes 2: this counts as a crash
 _ATTEMPTS = 2  # the first may find that the process died while it was idle
 
 
